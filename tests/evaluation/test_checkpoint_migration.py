@@ -1,4 +1,4 @@
-"""Checkpoints that release 0.1.0 wrote."""
+"""Checkpoints that earlier releases wrote."""
 
 import tarfile
 from pathlib import Path
@@ -12,16 +12,20 @@ from sklearn.svm import SVC
 
 from sklearn_metaheur import MetaheuristicMLPClassifier
 from sklearn_metaheur.evaluation import Comparison, _migration, _storage, compare
-from stored_studies import STUDY_NAMES, make_study
+from stored_studies import STUDY_NAMES, VERSION2_STUDY_NAMES, make_study, make_version2_study
 
-ARCHIVE = Path(__file__).parents[1] / "stored" / "0.1.0" / "checkpoints.tar.xz"
+STORED = Path(__file__).parents[1] / "stored"
+
+
+def extract_checkpoints(release, directory):
+    with tarfile.open(STORED / release / "checkpoints.tar.xz") as archive:
+        archive.extractall(directory, filter="data")
+    return directory
 
 
 @pytest.fixture
 def root(tmp_path):
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return tmp_path
+    return extract_checkpoints("0.1.0", tmp_path)
 
 
 def find_fit_file(directory, name, fold):
@@ -116,3 +120,20 @@ def test_settings_that_version_1_hashed_in_part_are_not_reused(root):
     with pytest.warns(UserWarning, match="too little to verify"):
         result = compare(**study | {"estimators": {"logistic": model}}, checkpoint=root / "rows")
     assert not any(list_stored_flags(result, Comparison.load(root / "rows.npz"), "logistic"))
+
+
+def list_fit_records(result):
+    parts = [result] if isinstance(result, Comparison) else result.values()
+    fits = [getattr(part, "fits", part) for part in parts]
+    return [vars(fit) for methods in fits for name in methods for fit in methods[name]]
+
+
+@pytest.mark.parametrize("study_name", [*VERSION2_STUDY_NAMES, "continued"])
+@pytest.mark.filterwarnings("error:The checkpoint.*not used")
+def test_version_2_checkpoints_are_returned_as_stored(study_name, tmp_path):
+    extract_checkpoints("0.2.0", tmp_path)
+    # "continued" is the checkpoint "subjects" of 0.1.0, of which 0.2.0 refitted a part.
+    function, arguments = make_version2_study(study_name.replace("continued", "subjects"))
+    result = function(**arguments, checkpoint=tmp_path / study_name)
+    stored = type(result).load(tmp_path / f"{study_name}.npz")
+    np.testing.assert_equal(list_fit_records(result), list_fit_records(stored))
