@@ -1,7 +1,7 @@
 """Test accuracy on real tables: python benchmarks/accuracy.py TABLE_DIRECTORY [SECTION ...]
 
 All models get the same folds, balanced sample weights and one core per fit. `tables.py` describes
-the directory. The sections "defaults" and "rivals" need the `bench` extra. "rivals" is slow and
+the directory. The sections "defaults" and "peers" need the `bench` extra. "peers" is slow and
 "patches" needs --patches, so both run only when named.
 """
 
@@ -178,7 +178,7 @@ class PeerClassifier(ClassifierMixin, BaseEstimator):
         return np.c_[1 - probabilities[:, -1], probabilities[:, -1]]
 
 
-def run_rivals(study: Study) -> None:
+def run_peers(study: Study) -> None:
     """The papers' optimizers against other metaheuristic libraries, at 3,000 evaluations each."""
     models: dict[str, Any] = make_networks(PAPER_OPTIMIZERS, max_evals=3000)
     for library in "BaseGA", "DevJA", "mlrose":  # MetaPerceptron's default and its better Jaya
@@ -197,7 +197,7 @@ DEFAULT_SECTIONS = {
     "ranking": run_ranking,
     "objectives": run_objectives,
 }
-SECTIONS = DEFAULT_SECTIONS | {"patches": run_patches, "rivals": run_rivals}
+SECTIONS = DEFAULT_SECTIONS | {"patches": run_patches, "peers": run_peers}
 
 
 def parse_arguments() -> argparse.Namespace:

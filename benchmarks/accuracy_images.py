@@ -18,7 +18,8 @@ from sklearn.svm import SVC
 
 from sklearn_metaheur import presets
 from sklearn_metaheur.datasets import load_image_folder
-from sklearn_metaheur.evaluation import RepeatedStratifiedGroupKFold, compare
+from sklearn_metaheur.evaluation import compare
+from sklearn_metaheur.model_selection import RepeatedStratifiedGroupKFold
 
 # Lengths are fractions of the image's half-width, and intensities of its 99th percentile.
 LESION_TYPES = [

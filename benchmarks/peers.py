@@ -1,7 +1,7 @@
 """Other libraries, set to the same work. Each function returns a call to time.
 
 All train one hidden layer of logistic units, on the squared error where they can, with 30
-candidates per generation. They get standardised data in the form that suits them, outside
+candidates per generation. They get standardized data in the form that suits them, outside
 the timing.
 """
 

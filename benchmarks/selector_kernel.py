@@ -4,7 +4,7 @@
 
 The population has one 16-unit network per subset and fold, with the first-layer weights of the
 unselected features held at zero. It takes as many L-BFGS steps as the estimator's own fits have
-evaluations for. It is a lower bound on the cost of such a path: it standardises once for all
+evaluations for. It is a lower bound on the cost of such a path: it standardizes once for all
 folds, and has neither the estimator's population phase nor its choice of alpha and width.
 """
 

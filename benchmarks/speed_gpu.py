@@ -44,7 +44,7 @@ def measure_cpu_fit(model: Any, X: np.ndarray, y: np.ndarray) -> float:
 
 
 def make_table(workload: Workload) -> tuple[np.ndarray, np.ndarray]:
-    """Return standardised float32 features and binary labels."""
+    """Return standardized float32 features and binary labels."""
     X, y = workload.make_data()
     return np.ascontiguousarray(X, np.float32), y
 

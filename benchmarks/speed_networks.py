@@ -147,7 +147,7 @@ def measure_start(seed: int) -> None:
     rounds = []
     for _ in range(3):
         with tempfile.TemporaryDirectory() as cache:
-            rounds.append([time_first_fit(*each) for each in (ours, ours, theirs)])
+            rounds.append([time_first_fit(*setup) for setup in (ours, ours, theirs)])
     names, times = ["ours, very first", "ours, disk cache", "evosax"], np.median(rounds, axis=0)
     rows = {
         name: {"seconds": t, "evosax over it": times[2] / t}

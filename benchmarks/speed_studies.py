@@ -56,7 +56,7 @@ def main() -> None:
         return read_clock() - start_time
 
     settings = {name: {"optimizer": name, "max_evals": options.max_evals} for name in OPTIMIZERS}
-    models = {name: MetaheuristicMLPClassifier(**each) for name, each in settings.items()}
+    models = {name: MetaheuristicMLPClassifier(**params) for name, params in settings.items()}
     tables = make_tables(options.tables)
     cv = RepeatedStratifiedKFold(n_splits=FOLD_COUNT, n_repeats=options.repeats, random_state=0)
     compare_datasets(models, make_tables(1), cv=2)  # compiles the kernels

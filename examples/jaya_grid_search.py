@@ -5,7 +5,7 @@ from sklearn.pipeline import Pipeline
 
 from sklearn_metaheur import FRFEMapTransformer, MetaheuristicMLPClassifier
 from sklearn_metaheur.datasets import make_brain_slices
-from sklearn_metaheur.evaluation import RepeatedStratifiedGroupKFold
+from sklearn_metaheur.model_selection import RepeatedStratifiedGroupKFold
 
 data = make_brain_slices(n_subjects=60, random_state=0)
 X = data.images

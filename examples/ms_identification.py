@@ -14,7 +14,8 @@ from sklearn.utils import Bunch
 
 from sklearn_metaheur import FRFEMapTransformer, MetaheuristicMLPClassifier
 from sklearn_metaheur.datasets import load_image_folder, make_brain_slices
-from sklearn_metaheur.evaluation import Comparison, RepeatedStratifiedGroupKFold, compare
+from sklearn_metaheur.evaluation import Comparison, compare
+from sklearn_metaheur.model_selection import RepeatedStratifiedGroupKFold
 from sklearn_metaheur.presets import make_image_pipeline, shortcut_baseline
 
 parser = argparse.ArgumentParser(description=__doc__)

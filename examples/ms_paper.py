@@ -18,11 +18,12 @@ from table_io import print_table
 
 from sklearn_metaheur import FRFEMapTransformer, MetaheuristicMLPClassifier, plotting, presets
 from sklearn_metaheur.datasets import load_image_folder, make_brain_slices
-from sklearn_metaheur.evaluation import Comparison, RepeatedStratifiedGroupKFold, compare
+from sklearn_metaheur.evaluation import Comparison, compare
+from sklearn_metaheur.model_selection import RepeatedStratifiedGroupKFold
 from sklearn_metaheur.optimizers import Jaya
 
 METRICS = "sensitivity", "specificity", "accuracy"
-RIVALS = {"GA": "ga", "PSO": "pso", "dPSO": "dpso", "BBO": "bbo"}
+BASELINES = {"GA": "ga", "PSO": "pso", "dPSO": "dpso", "BBO": "bbo"}
 
 
 class Dataset(NamedTuple):
@@ -44,16 +45,16 @@ def load_dataset(path: Path | None, pos_label: str) -> Dataset:
 
 
 def make_networks(st_jaya: Any, plain_jaya: Any) -> dict[str, Any]:
-    """Return ST-Jaya, the nine Jaya settings, and four rivals tuned inside the training folds."""
+    """Return ST-Jaya, the nine Jaya settings, and four baselines tuned on the training rows."""
     models = {"ST-Jaya": st_jaya}
     for number, (width, population_size) in enumerate(product([10, 20, 30], repeat=2), 1):
         models[f"Jaya {number}"] = clone(st_jaya).set_params(
             optimizer=plain_jaya, population_size=population_size, hidden_layer_sizes=(width,)
         )
     grid = {"population_size": [20, 50], "hidden_layer_sizes": [(10,), (30,)]}
-    for name, optimizer in RIVALS.items():
-        rival = clone(st_jaya).set_params(optimizer=optimizer)
-        models[name] = GridSearchCV(rival, grid, cv=2, scoring="accuracy")
+    for name, optimizer in BASELINES.items():
+        baseline = clone(st_jaya).set_params(optimizer=optimizer)
+        models[name] = GridSearchCV(baseline, grid, cv=2, scoring="accuracy")
     return models
 
 
@@ -83,9 +84,9 @@ def print_optimizer_tables(comparison: Comparison, models: dict[str, Any]) -> No
         print_table(title, 100 * comparison.fold_table(best_name, metric))
     percentages = format_percentages(comparison)
     print_table("Table 5. Plain Jaya and ST-Jaya", percentages.loc[[*jaya_names, "ST-Jaya"]])
-    print_table("Table 6. Other optimizers", percentages.loc[[*RIVALS, "ST-Jaya"]])
-    times = summary.loc[[*RIVALS, "ST-Jaya"], ["fit_time", "fit_time_std"]]
-    print_table("Table 7. Seconds per fit; a rival's include the 9 fits of its search", times)
+    print_table("Table 6. Other optimizers", percentages.loc[[*BASELINES, "ST-Jaya"]])
+    times = summary.loc[[*BASELINES, "ST-Jaya"], ["fit_time", "fit_time_std"]]
+    print_table("Table 7. Seconds per fit; a baseline's include the 9 fits of its search", times)
     print_table("Corrected t-tests on accuracy", comparison.test("accuracy"))
 
 
@@ -148,7 +149,7 @@ def main() -> None:
     }
     comparison = run_study("methods", methods, dataset.images)
     table = format_percentages(comparison).assign(rank=comparison.ranks()["accuracy"])
-    print_table("Table 8. Methods; the paper's four rivals are reconstructions", table)
+    print_table("Table 8. Methods; the paper's four baselines are reconstructions", table)
     print_table("Corrected t-tests", comparison.test(reference="lesion_pipeline"))
     save_figures(dataset, options.out)
     print(f"\nFigures and reports are in {options.out}")

@@ -20,7 +20,7 @@ from sklearn_metaheur import MetaheuristicMLPClassifier
 from sklearn_metaheur.evaluation import Comparison, MultiComparison, compare, wilcoxon
 from sklearn_metaheur.presets import osteoporosis_classifier
 
-RIVALS = ["ACO", "ABC", "BBO", "DE", "SGA"]
+BASELINES = ["ACO", "ABC", "BBO", "DE", "SGA"]
 WIDTHS = [7, 10, 21]
 
 
@@ -46,7 +46,9 @@ def load_dataset(path: Path, options: argparse.Namespace) -> Dataset:
 
 def make_models(mbo: MetaheuristicMLPClassifier) -> dict[str, Any]:
     """Return the six optimizers at one budget, and the paper's search for a width."""
-    models = {"MBO": mbo} | {name: clone(mbo).set_params(optimizer=name.lower()) for name in RIVALS}
+    models = {"MBO": mbo} | {
+        name: clone(mbo).set_params(optimizer=name.lower()) for name in BASELINES
+    }
     for width in WIDTHS:
         models[f"MBO, {width} units"] = clone(mbo).set_params(hidden_layer_sizes=(width,))
     grid = {"hidden_layer_sizes": [(width,) for width in WIDTHS]}
@@ -68,13 +70,13 @@ def print_tables(comparisons: dict[str, Comparison]) -> None:
         print_table(f"Table 2. Final training loss, and scores in percent: {name}", table)
 
     study = MultiComparison.from_comparisons(comparisons)
-    areas = study.summary("roc_auc")["mean"].unstack("problem").loc[["MBO", *RIVALS]]
+    areas = study.summary("roc_auc")["mean"].unstack("problem").loc[["MBO", *BASELINES]]
     mean_ranks = areas.rank(ascending=False).mean(axis=1)
     print_table("Table 3. Area under the ROC curve", areas.assign(mean_rank=mean_ranks))
 
     # The paper pools the runs of its data sets in one test.
     runs = study.run_scores("accuracy")["accuracy"].unstack("method")
-    tests = {f"MBO against {name}": wilcoxon(runs["MBO"], runs[name]) for name in RIVALS}
+    tests = {f"MBO against {name}": wilcoxon(runs["MBO"], runs[name]) for name in BASELINES}
     title = "Table 4. Wilcoxon tests on the repeats' accuracy (repeats share rows, so p is too low)"
     print_table(title, pd.DataFrame(tests.values(), list(tests)))
 

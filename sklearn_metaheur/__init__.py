@@ -3,5 +3,5 @@
 from .features import FRFEMapTransformer
 from .neural_network import MetaheuristicMLPClassifier, MetaheuristicMLPRegressor
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["FRFEMapTransformer", "MetaheuristicMLPClassifier", "MetaheuristicMLPRegressor"]

@@ -18,14 +18,14 @@ _MAX_SHORT_LENGTH = 1024
 class HermiteBasis(NamedTuple):
     """The discrete Hermite-Gaussians of Candan, Kutay and Ozaktas (2000)."""
 
-    #: Orthonormal eigenvectors of the centred DFT, as rows.
+    #: Orthonormal eigenvectors of the centered DFT, as rows.
     vectors: Array
     #: Each vector's index h. Its parity is that of h, and its eigenvalue is exp(-iπah/2).
     indices: Array
 
 
 def cache_by_length[Result](function: Callable[..., Result]) -> Callable[..., Result]:
-    """Memoise a function of `length`, keeping few of the large results for long axes.
+    """Memoize a function of `length`, keeping few of the large results for long axes.
 
     Multiscale features alternate between about ten lengths, most of them short.
     """
@@ -68,7 +68,7 @@ def build_frft_matrix(length: int, order: float, method: str) -> Array:
 
 @cache_by_length
 def compute_hermite_basis(length: int) -> HermiteBasis:
-    """Diagonalise the matrix S that commutes with the DFT of size `length`."""
+    """Diagonalize the matrix S that commutes with the DFT of size `length`."""
     check_memory(
         32 * length**2,
         f"method='candan' at length {length:,}",
@@ -76,9 +76,9 @@ def compute_hermite_basis(length: int) -> HermiteBasis:
     )
     k = np.arange(length)
     identity = sparse.eye_array(length, format="csr")
-    neighbours = identity[(k + 1) % length] + identity[(k - 1) % length]
-    commuting_matrix = sparse.diags_array(2 * np.cos(2 * np.pi * k / length)) + neighbours
-    # S has a double eigenvalue when 4 divides length, so each parity is diagonalised separately.
+    neighbors = identity[(k + 1) % length] + identity[(k - 1) % length]
+    commuting_matrix = sparse.diags_array(2 * np.cos(2 * np.pi * k / length)) + neighbors
+    # S has a double eigenvalue when 4 divides length, so each parity is diagonalized separately.
     reflection = identity[-k % length]
     even = (identity + reflection)[: length // 2 + 1]
     odd = (identity - reflection)[1 : (length + 1) // 2]

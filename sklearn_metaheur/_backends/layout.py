@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._utils.jit import kernel
 from .._utils.types import Array
-from .cpu.jit import kernel
 
 
 class Network(NamedTuple):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from .._utils.jit import kernel
 from .._utils.types import Array
-from .cpu.jit import kernel
 from .layout import Layout
 
 _NO_GRADIENTS = np.empty((0, 0), np.float32)

@@ -1,4 +1,4 @@
-"""The function that a run minimises."""
+"""The function that a run minimizes."""
 
 from typing import Any, Protocol
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import OptimizeResult
 from tqdm.auto import tqdm
 
-from .._backends.cpu.jit import kernel
+from .._utils.jit import kernel
 from .._utils.types import Array
 from .._utils.validation import check_integer
 from .function_optimizer import FunctionOptimizer
@@ -32,7 +32,7 @@ def run_optimizer(
     validate: Validator | None = None,
     describe: Describer | None = None,
 ) -> RunResult:
-    """Minimise `objective` until a stopping rule holds. `Run` describes the keywords."""
+    """Minimize `objective` until a stopping rule holds. `Run` describes the keywords."""
     run = Run(optimizer, space, options, rng, objective.has_gradient, validate, describe)
     try:
         if options.verbose:
@@ -58,7 +58,7 @@ def run_optimizer(
 
 
 class Run:
-    """The state of one minimisation, advanced by `ask` and `tell` until `stop_reason` is set.
+    """The state of one minimization, advanced by `ask` and `tell` until `stop_reason` is set.
 
     `validate`, if given, scores each new best point on held-out data: `n_iter_no_change`
     then monitors that score, and the point with the lowest one is selected. `describe`

@@ -133,9 +133,9 @@ class Search:
             fraction = self.space.initial_fraction
         start = self.space.start
         if fraction < 1:
-            centre = (self.lower + self.upper) / 2
-            offsets = fraction * (population - centre)
-            population = (offsets + (centre if start is None else start)).clip(
+            center = (self.lower + self.upper) / 2
+            offsets = fraction * (population - center)
+            population = (offsets + (center if start is None else start)).clip(
                 self.lower, self.upper
             )
         if start is not None:

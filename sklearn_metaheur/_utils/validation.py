@@ -102,6 +102,11 @@ def check_groups(groups: Any, n_rows: int) -> Array:
     return np.unique(labels, return_inverse=True)[1]
 
 
+def list_group_names(groups: Any, codes: Array) -> list[Any]:
+    """Return the label in `groups` of each code of `check_groups`."""
+    return np.asarray(groups)[np.unique(codes, return_index=True)[1]].tolist()
+
+
 def _check_no_missing_values(labels: Any, name: str) -> None:
     """Catch pandas' NA and None, on which scikit-learn's checks fail obscurely."""
     if hasattr(labels, "isna"):

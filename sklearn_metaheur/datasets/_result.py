@@ -32,4 +32,4 @@ class BunchWithoutGroups(Bunch):
 
     def get(self, key: str, default: Any = None) -> Any:
         """Return the value of `key`, or `default` if there is no such key."""
-        return self[key] if key in self else default  # noqa: SIM401
+        return self[key] if key in self else default

@@ -1,5 +1,6 @@
 """Comparisons of scikit-learn estimators on identical folds, and of optimizers."""
 
+from ..model_selection import RepeatedGroupKFold, RepeatedStratifiedGroupKFold
 from ._compare import compare
 from ._compare_datasets import compare_datasets
 from ._compare_optimizers import compare_optimizers
@@ -7,7 +8,6 @@ from ._comparison import Comparison
 from ._fit import Fit
 from ._multi_comparison import MultiComparison
 from ._predict_groups import predict_groups
-from ._split import RepeatedGroupKFold, RepeatedStratifiedGroupKFold
 from ._statistics import corrected_ttest, friedman, holm, wilcoxon
 
 __all__ = [

@@ -10,16 +10,16 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import check_cv
 from sklearn.utils import indexable
 
+from .._meta.groups import check_group_support
 from .._utils.optional_imports import import_optional_dependency
-from .._utils.validation import check_generator, check_groups
-from ._checkpoint import Checkpoint
+from .._utils.validation import check_generator, check_groups, list_group_names
 from ._comparison import Comparison
-from ._cross_validation import Dataset
-from ._group_binding import check_group_support
-from ._grouped_rows import list_group_names
-from ._resume import resume_study
-from ._scheduling import Study, report_failures, run_studies
-from ._tasks import is_regression_study, make_classification_task, make_regression_task
+from ._execution.cross_validation import Dataset
+from ._execution.scheduling import Study, report_failures, run_studies
+from ._execution.tasks import is_regression_study, make_classification_task, make_regression_task
+from ._persistence.checkpoint import Checkpoint
+from ._persistence.resume import resume_study
+from ._persistence.verification import restore_fits
 
 
 def compare(
@@ -63,8 +63,9 @@ def compare(
     n_jobs : int, default=None
         joblib workers across fits. Scores depend neither on it nor on the back end.
     checkpoint : path, default=None
-        A directory that receives each finished fit. The same call resumes from it; other
-        data, folds or settings are refused. Estimators may be added or left out.
+        A directory that receives each finished fit. The same call resumes from it, after
+        refitting one stored fold per estimator to check it. Other data, folds or parameter
+        values are refused. Estimators may be added or left out.
     random_state : int, RandomState or Generator, default=None
         Seeds the folds, and each `random_state` that is None inside an estimator. None
         draws a seed, which the result and the checkpoint record.
@@ -91,6 +92,7 @@ def compare(
     seed = resolve_seed(random_state)
     dataset = make_dataset(estimators, X, y, groups, seed, pos_label, class_names)
     study = make_study(dataset, estimators, cv, checkpoint, is_seed_given=random_state is not None)
+    restore_fits([study], n_jobs)
     run_studies([study], n_jobs, verbose)
     report_failures({"": study}, "folds")
     return make_comparison(study, groups)
@@ -123,7 +125,7 @@ def make_dataset(
     pos_label: Any,
     class_names: Any = None,
 ) -> Dataset:
-    """Validate the data, and check that every estimator can keep its groups apart."""
+    """Validate the data, and check that every estimator can receive its groups."""
     is_regression = is_regression_study(estimators.values(), y)
     make_task = make_regression_task if is_regression else make_classification_task
     task = make_task(y, pos_label, class_names)
@@ -131,7 +133,7 @@ def make_dataset(
     if groups is None:
         return Dataset(X, task, None, seed)
     for name, estimator in estimators.items():
-        check_group_support(estimator, name)
+        check_group_support(estimator, f"estimators[{name!r}]")
     return Dataset(X, task, check_groups(groups, len(task.y)), seed)
 
 
@@ -142,7 +144,7 @@ def make_study(
     directory: str | os.PathLike[str] | None,
     is_seed_given: bool,
 ) -> Study:
-    """Split the data, and load the fits that the checkpoint in `directory` holds."""
+    """Split the data, and find the fits that the checkpoint in `directory` holds."""
     if not (cv is None or isinstance(cv, Integral)):
         cv = check_cv(cv)
     if directory is None:

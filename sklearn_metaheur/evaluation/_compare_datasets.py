@@ -7,10 +7,16 @@ from typing import Any, NamedTuple
 from .._utils.optional_imports import import_optional_dependency
 from .._utils.validation import check_labels
 from ._compare import check_estimators, make_comparison, make_dataset, make_study, resolve_seed
+from ._execution.multi_study import (
+    check_problems,
+    get_problem_directory,
+    name_errors,
+    open_root_checkpoint,
+)
+from ._execution.scheduling import report_failures, run_studies
+from ._execution.tasks import is_regression_study
 from ._multi_comparison import MultiComparison
-from ._multi_study import check_problems, get_problem_directory, name_errors, open_root_checkpoint
-from ._scheduling import report_failures, run_studies
-from ._tasks import is_regression_study
+from ._persistence.verification import restore_fits
 
 
 class _Table(NamedTuple):
@@ -95,6 +101,7 @@ def compare_datasets(
                 get_problem_directory(checkpoint, name),
                 is_seed_given=True,
             )
+    restore_fits(list(studies.values()), n_jobs)
     run_studies(list(studies.values()), n_jobs, verbose)
     report_failures({f"On {name!r}, ": study for name, study in studies.items()}, "folds")
     comparisons = {name: make_comparison(studies[name], tables[name].groups) for name in tables}

@@ -8,20 +8,24 @@ from typing import Any
 
 import numpy as np
 
+from .._meta.components import generate_seeds
 from .._utils.optional_imports import import_optional_dependency
 from .._utils.validation import check_choice, check_flag, check_integer
 from ..optimizers import OPTIMIZERS, Optimizer, minimize
-from ._checkpoint import Checkpoint
 from ._compare import resolve_seed
-from ._decomposition import FingerprintError
-from ._fingerprint import compute_fingerprint
+from ._execution.multi_study import (
+    check_problems,
+    get_problem_directory,
+    name_errors,
+    open_root_checkpoint,
+)
+from ._execution.scheduling import Study, report_failures, run_studies
+from ._execution.timing import read_clock
 from ._fit import Fit, format_error
 from ._multi_comparison import MultiComparison
-from ._multi_study import check_problems, get_problem_directory, name_errors, open_root_checkpoint
-from ._nesting import generate_seeds
-from ._scheduling import Study, report_failures, run_studies
-from ._signature import compute_signature
-from ._timing import read_clock
+from ._persistence.checkpoint import Checkpoint
+from ._persistence.signature import BUDGET_PATH, STUDY_PATH, compute_signature
+from ._persistence.verification import restore_fits
 
 #: What invalid bounds, or a function of one point that receives a batch, raise.
 _INVALID_ARGUMENT_ERRORS = "ValueError", "TypeError", "IndexError"
@@ -109,6 +113,7 @@ def compare_optimizers(
             studies[name] = Study(problem, methods, [None] * n_runs)
             if directory := get_problem_directory(checkpoint, name):
                 _resume_runs(Checkpoint(directory), studies[name])
+    restore_fits(list(studies.values()), n_jobs)
     # The first runs reveal invalid bounds or a wrong `vectorized`, before the others start.
     run_studies(list(studies.values()), n_jobs, verbose, stop=1)
     for name, study in studies.items():
@@ -129,6 +134,9 @@ class _Function:
     bounds: Any
     options: dict[str, Any]
     entropy: tuple[int, ...]
+
+    def count_errors(self, fit: Fit, argument: None) -> int:
+        return 0
 
     def run(self, method: Any, name: str, index: int, argument: None) -> Fit:
         seeds = generate_seeds((*self.entropy, zlib.crc32(name.encode()), index), 1)
@@ -179,15 +187,10 @@ def _get_optimizer_name(optimizer: Any) -> str:
 
 
 def _resume_runs(checkpoint: Checkpoint, study: Study) -> None:
-    """Load the stored runs into `study`. Raise ValueError if they are of another problem."""
+    """Find the stored runs of `study`. Raise ValueError if they are of another problem."""
     problem = study.problem
     checkpoint.directory.mkdir(exist_ok=True)
     study.checkpoint = checkpoint
+    values = {STUDY_PATH: vars(problem), BUDGET_PATH: [problem.bounds, problem.options]}
     for name, optimizer in study.methods.items():
-        try:
-            fingerprint = compute_fingerprint(vars(problem))
-            signature = compute_signature(optimizer, fingerprint, [minimize, problem.fun])
-        except FingerprintError as error:
-            checkpoint.warn_not_reused(name, str(error))
-        else:
-            study.fits[name] = checkpoint.select_fits(name, signature, len(study.arguments))
+        study.find_stored_fits(name, compute_signature(optimizer, values))

@@ -10,19 +10,19 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
-from .._report import write_html
 from .._utils.optional_imports import import_optional_dependency
 from .._utils.validation import check_choice, check_number
-from . import _storage
-from ._aggregation import aggregate_record
-from ._exports import ExportMixin
 from ._fit import summarize_objectives
-from ._intervals import Interval, compute_interval
-from ._metrics import is_greater_better
-from ._notes import UNDEFINED_AUC_NOTE, iter_notes
-from ._record import StudyRecord, compute_scores, get_subjects
-from ._serialization import encode_comparison, read_comparison
-from ._significance import run_pairwise_tests
+from ._persistence.serialization import encode_comparison, read_comparison
+from ._persistence.storage import write_archive
+from ._report import write_html
+from ._report.exports import ExportMixin
+from ._scoring.aggregation import aggregate_record
+from ._scoring.intervals import Interval, compute_interval
+from ._scoring.metrics import is_greater_better
+from ._scoring.notes import UNDEFINED_AUC_NOTE, iter_notes
+from ._scoring.record import StudyRecord, compute_scores, get_subjects
+from ._scoring.significance import run_pairwise_tests
 from ._statistics import rank_scores
 
 Metrics = str | Iterable[str] | None
@@ -119,8 +119,8 @@ class Comparison(StudyRecord, ExportMixin):
         columns = {}
         for metric in self._check_metrics(metrics):
             scores = [compute_scores(self, name, metric) for name in self.fits]
-            columns[metric] = [each.mean for each in scores]
-            columns[f"{metric}_std"] = [each.std for each in scores]
+            columns[metric] = [score.mean for score in scores]
+            columns[f"{metric}_std"] = [score.std for score in scores]
         times = self._tabulate_fits("fit_time", self.names)
         table = self._make_table(columns, index=list(self.fits))
         table = table.assign(fit_time=times.mean(), fit_time_std=times.std())
@@ -199,7 +199,7 @@ class Comparison(StudyRecord, ExportMixin):
         """
         if reference is not None:
             check_choice(reference, "reference", self.names)
-        names = next((each for each in self.objectives if reference in (None, *each)), [])
+        names = next((group for group in self.objectives if reference in (None, *group)), [])
         losses = self._tabulate_fits("loss", names)
         columns = {"mean": losses.mean(), "std": losses.std(), "best": losses.min()}
         table = self._make_table(columns | {"worst": losses.max()}).reindex(self.names)
@@ -246,17 +246,17 @@ class Comparison(StudyRecord, ExportMixin):
         Returns
         -------
         DataFrame
-            Per rival: the `difference` of the means in `summary` (reference minus rival), the
+            Per other estimator: the reference's `difference` from its mean in `summary`, the
             test's statistics, `pvalue`, and `pvalue_holm`, which allows for the number of
-            rivals. They are NaN where a score is undefined. The t-test's p-value is at least that
+            tests. They are NaN where a score is undefined. The t-test's p-value is at least that
             of `t` divided by the root of `variance_inflation`, which allows for unstable fits.
         """
         reference = next(iter(self.names), None) if reference is None else reference
         reference = check_choice(reference, "reference", self.names)
         metric = self.default_metric if metric is None else metric
         columns = run_pairwise_tests(self, metric, reference, method)
-        rivals = [name for name in self.names if name != reference]
-        return self._make_table(columns, index=rivals).rename_axis(f"{reference} against")
+        other_names = [name for name in self.names if name != reference]
+        return self._make_table(columns, index=other_names).rename_axis(f"{reference} against")
 
     def to_html(
         self,
@@ -273,7 +273,7 @@ class Comparison(StudyRecord, ExportMixin):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything, `group_names` included, to one file without pickle."""
-        _storage.write(Path(path), *encode_comparison(self))
+        write_archive(Path(path), *encode_comparison(self))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

@@ -10,8 +10,8 @@ import numpy as np
 
 from .._utils.estimators import iter_wrapped_estimators, unwrap_estimator
 from .._utils.types import Array
-from ._decomposition import FingerprintError
-from ._fingerprint import compute_fingerprint
+from ._persistence.fingerprint import compute_fingerprint
+from ._persistence.hash_components import FingerprintError
 
 
 @dataclass

@@ -10,13 +10,13 @@ from typing import Any, Self
 from .._utils.optional_imports import import_optional_dependency
 from .._utils.types import Array
 from .._utils.validation import check_choice, check_number
-from . import _storage
 from ._comparison import Comparison
-from ._exports import ExportMixin
 from ._fit import Fit
-from ._metrics import FIT_METRICS, is_greater_better
-from ._problems import compute_run_scores, get_fits, run_problem_tests
-from ._serialization import encode_problems, read_problems
+from ._persistence.serialization import encode_problems, read_problems
+from ._persistence.storage import write_archive
+from ._report.exports import ExportMixin
+from ._scoring.metrics import FIT_METRICS, is_greater_better
+from ._scoring.problems import compute_run_scores, get_fits, run_problem_tests
 from ._statistics import FriedmanResult, run_rank_tests
 
 
@@ -151,7 +151,7 @@ class MultiComparison(Mapping[str, Any], ExportMixin):
         -------
         DataFrame
             Indexed by (problem, method): the `difference` of the means in `summary` (reference
-            minus method), `pvalue`, and `pvalue_holm`, which allows for the number of rivals on
+            minus method), `pvalue`, and `pvalue_holm`, which allows for the number of tests on
             that problem. They are NaN where a score is undefined.
         """
         return self._run_tests(metric, reference).drop(columns="direction")
@@ -173,7 +173,7 @@ class MultiComparison(Mapping[str, Any], ExportMixin):
         Returns
         -------
         DataFrame
-            Per rival, the reference's `win`, `tie` and `loss` counts.
+            Per other method, the reference's `win`, `tie` and `loss` counts.
         """
         alpha = check_number(alpha, "alpha", 0, 1, strict=True)
         sign = 1 if is_greater_better(self._check_metric(metric)) else -1
@@ -215,7 +215,7 @@ class MultiComparison(Mapping[str, Any], ExportMixin):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything to one file, without pickle, for :meth:`load`."""
-        _storage.write(Path(path), *encode_problems(self.results, self.seed))
+        write_archive(Path(path), *encode_problems(self.results, self.seed))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

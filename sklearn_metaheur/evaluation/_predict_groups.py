@@ -8,12 +8,12 @@ from sklearn.base import is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import indexable
 
+from .._meta.splits import count_rows
 from .._utils.optional_imports import import_optional_dependency
-from .._utils.validation import check_groups
-from ._aggregation import aggregate_fit, predicts_top_score
+from .._utils.validation import check_groups, list_group_names
+from ._execution.tasks import predict_classes, predict_values
 from ._fit import Fit
-from ._grouped_rows import count_rows, list_group_names
-from ._tasks import predict_classes, predict_values
+from ._scoring.aggregation import aggregate_fit, predicts_top_score
 
 _COLUMN_PREFIXES = {"predict_proba": "probability", "decision_function": "score"}
 

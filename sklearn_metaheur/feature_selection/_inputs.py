@@ -4,15 +4,15 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import OneToOneFeatureMixin, is_classifier
 from sklearn.utils import assert_all_finite, check_array, check_consistent_length, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from .._meta.components import iter_children, iter_components
 from .._utils.parallel import count_threads
 from .._utils.types import Array
 from .._utils.validation import check_flag, check_integer, check_labels, check_number
-from ._nested import list_nested_estimators
 
 
 def check_settings(selector: Any) -> None:
@@ -49,13 +49,24 @@ def resolve_max_features(max_features: Any, feature_count: int) -> int:
     return max(1, int(round(fraction * feature_count, 9)))
 
 
+def allows_missing_values(estimator: Any) -> bool:
+    """Return True if `estimator` or a nested one consumes NaN. A pipeline's tags do not say."""
+    for nested in iter_components(list(iter_children(estimator))):
+        if hasattr(nested, "__sklearn_tags__"):
+            tags = get_tags(nested).input_tags
+            is_scaler = isinstance(nested, OneToOneFeatureMixin) and not tags.categorical
+            if tags.allow_nan and not is_scaler:  # a scaler only propagates NaN
+                return True
+    return get_tags(estimator).input_tags.allow_nan
+
+
 def check_data(selector: Any, X: Any, y: Any) -> tuple[Any, Array]:
     """Record the feature names, and return `X` and `y`. A DataFrame is returned unchanged."""
     validate_data(selector, X, y, skip_check_array=True)
     tags = get_tags(selector).input_tags
     if not hasattr(X, "columns"):
         estimator = selector.estimator
-        may_take_text = get_tags(estimator).input_tags.string or list_nested_estimators(estimator)
+        may_take_text = get_tags(estimator).input_tags.string or list(iter_children(estimator))
         X = check_array(
             X,
             accept_sparse="csr" if tags.sparse else False,

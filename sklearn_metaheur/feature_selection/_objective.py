@@ -12,9 +12,9 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
+from .._meta.fold_scorer import FoldScorer
 from .._utils.types import Array
 from ._encoding import SubsetEncoding
-from ._fold_scorer import FoldScorer
 
 #: With penalty="auto", a subset of the first one's size, or of this size if that is larger, costs
 #: one standard error of the score.

@@ -1,4 +1,4 @@
-"""A filter that ranks the features, to centre the search on plausible subsets."""
+"""A filter that ranks the features, to center the search on plausible subsets."""
 
 import warnings
 from numbers import Real
@@ -66,7 +66,7 @@ def estimate_relevance(
 def _compute_forest_z_scores(
     sample: Array, targets: Array, is_classification: bool, rng: np.random.Generator
 ) -> Array:
-    """Return each column's importance, standardised by those of row-permuted copies."""
+    """Return each column's importance, standardized by those of row-permuted copies."""
     forest = (ExtraTreesClassifier if is_classification else ExtraTreesRegressor)(
         32, min_samples_leaf=3, max_features=0.3, random_state=int(rng.integers(2**31))
     )
@@ -119,7 +119,7 @@ def _convert_to_numbers(values: Array) -> Array:
 
 
 def _standardize(values: Array) -> Array:
-    """Centre the columns and scale them to [-1, 1], as the trees compute in float32."""
-    centred = values - values.mean(axis=0)
-    scale = np.abs(centred).max(axis=0)
-    return centred / np.where(scale > 0, scale, 1)
+    """Center the columns and scale them to [-1, 1], as the trees compute in float32."""
+    centered = values - values.mean(axis=0)
+    scale = np.abs(centered).max(axis=0)
+    return centered / np.where(scale > 0, scale, 1)

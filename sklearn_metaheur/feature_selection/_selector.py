@@ -7,15 +7,20 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import OptimizeResult
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
+from sklearn import get_config
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.feature_selection import SelectorMixin
 from sklearn.metrics import check_scoring
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.parallel import Parallel
 from sklearn.utils.validation import check_is_fitted
 
 from .._engine import Optimizer, OptimizerFunction, OptimizerMixin, RunResult, run_optimizer
+from .._meta.components import assign_seeds
+from .._meta.fold_scorer import FoldScorer, Metadata
+from .._meta.groups import check_group_support
+from .._meta.splits import make_splits, needs_stratification, requests_groups
 from .._utils.pickling import PickleMigrationMixin
 from .._utils.types import Array
 from .._utils.validation import (
@@ -24,13 +29,9 @@ from .._utils.validation import (
 )
 from ..optimizers import resolve_optimizer
 from ._encoding import SubsetEncoding
-from ._fold_scorer import FoldScorer
-from ._inputs import check_data, check_settings, resolve_max_features
-from ._metadata import route_metadata
-from ._nested import allows_missing_values, clone_with_seed
+from ._inputs import allows_missing_values, check_data, check_settings, resolve_max_features
 from ._objective import Subset, SubsetObjective, limit_native_threads
 from ._relevance import estimate_relevance
-from ._splits import make_splits
 
 _BASE_EVALS = 200
 _EVALS_PER_FEATURE = 8
@@ -42,8 +43,8 @@ class MetaheuristicFeatureSelector(
 ):
     """Select the features with which an estimator cross-validates best.
 
-    The optimizer minimises the selected features' penalties minus their mean score. Its search is
-    centred on the features that a fast filter ranks highest, and can reach any subset.
+    The optimizer minimizes the selected features' penalties minus their mean score. Its search is
+    centered on the features that a fast filter ranks highest, and can reach any subset.
 
     Parameters
     ----------
@@ -54,7 +55,7 @@ class MetaheuristicFeatureSelector(
         A key of `OPTIMIZERS`, an optimizer, or ``optimizer(fun, bounds, rng) -> best``.
     cv : int, splitter or iterable of splits, default=5
         The inner folds, which all subsets share. An integer gives shuffled folds, stratified
-        for a classifier, that keep `groups` apart. A split within a group is an error.
+        for a classifier, with each group on one side. A split within a group is an error.
     scoring : str or callable, default=None
         A scikit-learn scorer. None means the estimator's `score`.
     max_features : int or float, default=None
@@ -93,7 +94,7 @@ class MetaheuristicFeatureSelector(
     n_features_ : int
         Their number.
     best_score_ : float
-        Their mean inner score. The search maximised it, so it overstates the score on new data.
+        Their mean inner score. The search maximized it, so it overstates the score on new data.
     penalties_ : ndarray of shape (n_features,)
         The penalty of each feature.
     cv_results_ : dict of ndarray
@@ -171,8 +172,9 @@ class MetaheuristicFeatureSelector(
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The targets.
         groups : array-like of shape (n_samples,), default=None
-            Subjects. The inner folds keep them apart, and so does every `cv` or `fit` with a
-            `groups` parameter inside `estimator`. Metadata routing requests them by default.
+            Each row's group, such as its subject. The inner folds are group-disjoint, and the
+            groups reach every `cv` and every `fit` with a `groups` parameter inside `estimator`.
+            Metadata routing requests them by default.
         **params : dict
             Passed to the estimator's `fit`, such as `sample_weight`. With metadata routing
             enabled, they go to the estimator and the scorer that request them.
@@ -236,10 +238,23 @@ class MetaheuristicFeatureSelector(
     def _build_scorer(
         self, X: Any, y: Array, groups: ArrayLike | None, params: dict[str, Any], seed: int
     ) -> FoldScorer:
-        subjects = None if groups is None else check_groups(groups, len(y))
-        splits = make_splits(self.cv, X, y, subjects, is_classifier(self.estimator), seed)
-        template = clone_with_seed(self.estimator, seed)
-        metadata = route_metadata(self, template, y, groups, params, seed)
+        template = clone(self.estimator)
+        assign_seeds(template, (seed,))
+        labels = None
+        if groups is not None:
+            check_groups(groups, len(y))
+            check_group_support(template, "estimator")
+            labels = np.asarray(groups)
+        splits = make_splits(self.cv, X, y, labels, needs_stratification(template, y), seed)
+        score_params = {}
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, "fit", **params)
+            params = dict(routed.estimator.fit)
+            score_params = dict(routed.scorer.score)
+            scorer = check_scoring(template, self.scoring)
+            if labels is not None and requests_groups(scorer, "score"):
+                score_params["groups"] = labels
+        metadata = Metadata(labels, seed, params, score_params)
         return FoldScorer(template, X, y, splits, self.scoring, metadata)
 
     def _store_result(self, result: RunResult, objective: SubsetObjective) -> None:

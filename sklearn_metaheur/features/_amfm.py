@@ -115,8 +115,8 @@ def _build_filter_bank(shape: tuple[int, int], wavelengths: tuple[int, ...]) -> 
     responses = np.zeros((len(kernels), *padded_shape), np.float32)
     for response, kernel in zip(responses, kernels, strict=True):
         response[: kernel.shape[0], : kernel.shape[1]] = kernel
-        centred = np.roll(response, [-(size // 2) for size in kernel.shape], axis=(0, 1))
-        response[:] = fft.fft2(centred).real
+        centered = np.roll(response, [-(size // 2) for size in kernel.shape], axis=(0, 1))
+        response[:] = fft.fft2(centered).real
     return responses / responses.max(axis=(1, 2), keepdims=True), padding
 
 

@@ -12,7 +12,7 @@ from .._utils.validation import check_choice, check_number
 
 
 def frft(x: ArrayLike, order: float, axis: int = -1, method: str = "candan") -> Array:
-    """Compute the centred fractional Fourier transform along one axis.
+    """Compute the centered fractional Fourier transform along one axis.
 
     Sample k of N lies at (k - N // 2) / √N, before and after. Order 0 is the identity,
     order 1 the orthonormal Fourier transform, and orders repeat with period 4.

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._backends.cpu.jit import kernel
 from .._utils.images import convert_to_float
+from .._utils.jit import kernel
 from .._utils.types import Array
 from ._base import ImageTransformer
 

@@ -1,4 +1,4 @@
-"""An image transformer applied to centre crops and grids of tiles."""
+"""An image transformer applied to center crops and grids of tiles."""
 
 import math
 from collections.abc import Sequence
@@ -16,13 +16,13 @@ from ._frfe import FRFEMapTransformer
 from ._regions import Scale, build_crop_scale, build_grid_scale
 from ._validation import check_all_finite, check_distinct
 
-# Large enough to amortise the input validation of each scale's transformer.
+# Large enough to amortize the input validation of each scale's transformer.
 _MIN_PIXELS_PER_BATCH = 2**18
 _MAX_TILES_PER_AXIS = 64
 
 
 class MultiScaleTransformer(ImageTransformer):
-    """Apply an image transformer to the whole image, to centre crops and to grids of tiles.
+    """Apply an image transformer to the whole image, to center crops and to grids of tiles.
 
     Global features such as entropies barely depend on where a structure lies; computing them
     per region adds its position. Output names begin with the region: ``whole__``,
@@ -34,7 +34,7 @@ class MultiScaleTransformer(ImageTransformer):
         Any transformer or pipeline from (n_images, height, width) to (n_images, n_features).
         One clone is fitted per crop and per grid. None means ``FRFEMapTransformer()``.
     crops : sequence of float, default=(1, 0.5, 0.25)
-        Each centre crop's fraction of the height and width, in (0, 1]. 1 is the whole image.
+        Each center crop's fraction of the height and width, in (0, 1]. 1 is the whole image.
     grids : sequence of int, default=(2, 4)
         Each grid's number of tiles per axis, up to 64. Tiles overlap if that number does not
         divide the image's size.

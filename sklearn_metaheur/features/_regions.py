@@ -1,4 +1,4 @@
-"""The geometry of centre crops and tile grids."""
+"""The geometry of center crops and tile grids."""
 
 import math
 from itertools import product
@@ -26,7 +26,7 @@ class Scale(NamedTuple):
 
 
 def build_crop_scale(image_shape: tuple[int, ...], fraction: float) -> Scale:
-    """Return the centred region with at least `fraction` of each dimension."""
+    """Return the centered region with at least `fraction` of each dimension."""
     # Without the inner rounding, 10 * (1 - 0.8) / 2 would be truncated to 0.
     margins = [
         min(int(round(size * (1 - fraction) / 2, 9)), (size - 1) // 2) for size in image_shape

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy.special import entr
 
-from .._backends.cpu.jit import kernel
 from .._utils.images import convert_to_float
+from .._utils.jit import kernel
 from .._utils.optional_imports import import_optional_dependency
 from .._utils.types import Array
 from .._utils.validation import check_integer
@@ -40,7 +40,7 @@ class GLCMGLRLTransformer(ImageTransformer):
     Parameters
     ----------
     n_levels : int, default=32
-        The number of grey levels, up to 256, to which [0, 1] is quantised.
+        The number of grey levels, up to 256, to which [0, 1] is quantized.
     stretch, image_shape, cache, n_jobs, verbose
         As in :class:`~sklearn_metaheur.FRFEMapTransformer`. With ``stretch=False``, values
         must lie in [0, 1].

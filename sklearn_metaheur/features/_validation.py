@@ -98,7 +98,7 @@ def _resolve_image_shape(images: Array, image_shape: Any) -> tuple[int, ...]:
     if len(row_shape) > 2 or not all(row_shape):
         raise ValueError(
             f"X must have shape (n_images, height, width), got {images.shape}. "
-            "Convert colour images to greyscale, and pass a volume as its slices."
+            "Convert color images to greyscale, and pass a volume as its slices."
         )
     if image_shape is None:
         if len(row_shape) == 1 and row_shape[0] > _MAX_IMPLICIT_SIGNAL_LENGTH:

@@ -16,7 +16,7 @@ class WaveletTransformer(ImageTransformer):
 
     The first step of two comparison methods of the multiple-sclerosis paper, as
     reconstructed. Images are padded by reflection to multiples of 2**level, and the transform
-    is periodised. Needs the ``images`` extra.
+    is periodized. Needs the ``images`` extra.
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""Choosing the penalty by cross-validation along a regularisation path.
+"""Choosing the penalty by cross-validation along a regularization path.
 
 One narrow network per fold is trained without that fold, at each `alpha` from the largest
 down, starting from its weights at the last one. The path ends once the held-out squared

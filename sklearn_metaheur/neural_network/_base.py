@@ -32,7 +32,7 @@ from ._holdout import split_validation_rows
 from ._inputs import check_features, check_weights
 from ._metrics import METRICS
 from ._scaling import Scaling, compute_statistics
-from ._task import Task
+from ._task import TrainingTask
 from ._training import Trainer, TrainingResult
 
 _DEFAULT_N_ITER_NO_CHANGE = 50
@@ -81,7 +81,7 @@ class BaseMetaheuristicMLP(OptimizerMixin, PickleMigrationMixin, BaseEstimator, 
     @abstractmethod
     def _build_task(
         self, X: Array, y: Any, weights: Array, groups: Array | None, is_warm: bool
-    ) -> Task:
+    ) -> TrainingTask:
         """Check and encode the targets."""
 
     def fit(

@@ -21,7 +21,7 @@ from ._losses import CallableLoss, MetricLoss, OutputLoss
 from ._metrics import METRICS, compute_class_indices, compute_probabilities
 from ._samples import deduplicate_rows
 from ._scaling import make_identity_statistics
-from ._task import Task
+from ._task import TrainingTask
 
 _SMOOTH_LOSSES = "log_loss", "squared_error"
 
@@ -53,7 +53,7 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
         Stop after the generation in which `fit` has run this many seconds.
     loss : str or callable, default="log_loss"
         "log_loss"; "squared_error", summed over the outputs as in the two papers; or one
-        minus "balanced_accuracy", "f1", "mcc" or "roc_auc", where the penalised log loss
+        minus "balanced_accuracy", "f1", "mcc" or "roc_auc", where the penalized log loss
         breaks ties by adding less than 0.0001. With more than two classes, "f1" and
         "roc_auc" are macro-averaged. A callable ``loss(y, proba, weight)`` gets indices into
         `classes_`, probabilities of shape (n_candidates, n_rows, n_classes) and the rows'
@@ -61,7 +61,7 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
     pos_label : label, default=None
         The positive class of "f1" with two classes. None means ``classes_[1]``.
     alpha : float or "auto", default="auto"
-        The L2 penalty: alpha · ‖weights‖² / (2 · total row weight), on the standardised
+        The L2 penalty: alpha · ‖weights‖² / (2 · total row weight), on the standardized
         scale and without the biases. With "auto", the weights of the distinct rows are first
         scaled to a mean of 1. "memetic" then chooses from 0.1 to 60 by 3-fold
         cross-validation, with `groups` kept apart. The other optimizers take
@@ -75,7 +75,7 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
         "auto" is at least 0.5, and more for few inputs, few units or logistic ones. It also
         starts a population in the central quarter of the box; a number starts it in all of it.
     standardize : bool, default=True
-        Standardise the features inside `fit`. `coefs_` apply to raw features either way.
+        Standardize the features inside `fit`. `coefs_` apply to raw features either way.
     n_iter_no_change : int, default=None
         Stop after this many generations without an improvement of more than `tol`. None
         means never, or 50 with `early_stopping`.
@@ -93,7 +93,7 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
         the validation split and a chosen `alpha` stay the same.
     callback : callable, default=None
         ``callback(intermediate_result)`` runs after each generation, with the lowest loss so
-        far as `fun`, its standardised weights as `x`, `nit` and `nfev`. It may raise
+        far as `fun`, its standardized weights as `x`, `nit` and `nfev`. It may raise
         `StopIteration` to end the fit.
     random_state : int, RandomState or Generator, default=None
         The seed. None draws a fresh one, and leaves NumPy's global generator alone.
@@ -233,7 +233,7 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy; for multilabel targets, the fraction of rows that are all right."""
         predicted = self.predict(X)
-        # Validating plain labels in accuracy_score would outlast a small fit.
+        # accuracy_score's label validation takes 0.5 ms, much of a small fit's time.
         if (
             sample_weight is None
             and type(y) is np.ndarray
@@ -245,7 +245,7 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
 
     def _build_task(
         self, X: Array, y: Any, weights: Array, groups: Array | None, is_warm: bool
-    ) -> Task:
+    ) -> TrainingTask:
         shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
         is_multilabel = len(shape) == 2 and shape[1] > 1
         build = self._build_multilabel_task if is_multilabel else self._build_multiclass_task
@@ -263,7 +263,7 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
 
     def _build_multiclass_task(
         self, X: Array, y: Any, weights: Array, groups: Array | None
-    ) -> Task:
+    ) -> TrainingTask:
         classes, codes = check_labels(y)
         check_length(codes, "y", len(X))
         samples = deduplicate_rows(X, codes[:, None], weights, groups)
@@ -277,7 +277,7 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
             )
         is_binary = len(classes) == 2
         is_weighted = costs[labels] > 0
-        return Task(
+        return TrainingTask(
             samples=samples.scale_weights(costs[labels])[is_weighted],
             head=self._build_head("logistic" if is_binary else "softmax"),
             output_loss=self._build_output_loss(classes.tolist()),
@@ -288,7 +288,7 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
 
     def _build_multilabel_task(
         self, X: Array, y: Any, weights: Array, groups: Array | None
-    ) -> Task:
+    ) -> TrainingTask:
         labels = check_array(y.toarray() if sparse.issparse(y) else y, dtype=None, input_name="y")
         check_length(labels, "y", len(X))
         if not np.isin(labels, [0, 1]).all():
@@ -303,7 +303,7 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
                 f"{_SMOOTH_LOSSES}; got class_weight={self.class_weight!r}, loss={self.loss!r}."
             )
         samples = deduplicate_rows(X, labels.astype(np.int8), weights, groups)
-        return Task(
+        return TrainingTask(
             samples=samples,
             head=self._build_head("logistic"),
             output_loss=CallableLoss(self.loss, expit) if callable(self.loss) else None,

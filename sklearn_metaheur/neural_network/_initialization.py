@@ -25,7 +25,7 @@ def compute_descent_gain(layout: Layout, activation: str) -> float:
 
 
 def compute_glorot_bounds(layout: Layout) -> Array:
-    """Return each parameter's bound in Glorot's uniform initialisation, and 0 for a width."""
+    """Return each parameter's bound in Glorot's uniform initialization, and 0 for a width."""
     bounds = np.zeros(layout.gene_count, np.float32)
     for coef, intercept in zip(*layout.get_views(bounds), strict=True):
         coef[:] = intercept[:] = math.sqrt(6 / sum(coef.shape))

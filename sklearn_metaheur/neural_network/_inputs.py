@@ -14,7 +14,7 @@ def check_features(estimator: Any, X: Any, reset: bool) -> Array:
     """Return X as a float array, and record or check its width and column names."""
     is_valid_array = _is_finite_float_matrix(X)
     if is_valid_array and not hasattr(estimator, "feature_names_in_"):
-        if reset:  # validate_data would outlast the rest of a small fit's set-up
+        if reset:  # validate_data takes longer than the rest of a small fit's setup
             estimator.n_features_in_ = X.shape[1]
         if estimator.n_features_in_ == X.shape[1]:
             return X

@@ -47,7 +47,7 @@ class CallableLoss(NamedTuple):
 
 
 class MetricLoss(NamedTuple):
-    """One minus a key of `METRICS`; the penalised log loss breaks ties."""
+    """One minus a key of `METRICS`; the penalized log loss breaks ties."""
 
     name: str
     #: The positive class's index, or None with more than two classes.

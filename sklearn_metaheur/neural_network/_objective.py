@@ -1,4 +1,4 @@
-"""The function that the optimizers minimise: a back end's loss, plus the penalty."""
+"""The function that the optimizers minimize: a back end's loss, plus the penalty."""
 
 from functools import partial
 

@@ -17,7 +17,7 @@ from ._inputs import check_length
 from ._losses import CallableLoss, squeeze_single_output
 from ._samples import deduplicate_rows
 from ._scaling import compute_statistics
-from ._task import Task
+from ._task import TrainingTask
 
 
 class MetaheuristicMLPRegressor(RegressorMixin, BaseMetaheuristicMLP):
@@ -116,7 +116,7 @@ class MetaheuristicMLPRegressor(RegressorMixin, BaseMetaheuristicMLP):
 
     def _build_task(
         self, X: Array, y: Any, weights: Array, groups: Array | None, is_warm: bool
-    ) -> Task:
+    ) -> TrainingTask:
         targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         check_length(targets, "y", len(X))
         samples = deduplicate_rows(X, targets.reshape(len(X), -1), weights, groups)
@@ -133,4 +133,4 @@ class MetaheuristicMLPRegressor(RegressorMixin, BaseMetaheuristicMLP):
             head = Head("identity", self.loss)
             output_loss = None
         strata = np.zeros(len(samples.index), np.intp)
-        return Task(samples, head, output_loss, statistics, strata, {})
+        return TrainingTask(samples, head, output_loss, statistics, strata, {})

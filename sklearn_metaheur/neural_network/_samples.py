@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from .._backends.cpu.jit import kernel
+from .._utils.jit import kernel
 from .._utils.row_blocks import iter_indexed_rows, iter_row_blocks
 from .._utils.types import Array
 

@@ -1,12 +1,12 @@
-"""Between raw values and the standardised ones that the search sees."""
+"""Between raw values and the standardized ones that the search sees."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from .._backends.cpu.jit import kernel
 from .._backends.layout import Network
 from .._backends.loss import ColumnStatistics
+from .._utils.jit import kernel
 from .._utils.row_blocks import iter_indexed_rows
 from .._utils.types import Array
 from ._samples import WeightedSamples

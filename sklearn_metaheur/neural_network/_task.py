@@ -8,7 +8,7 @@ from ._losses import OutputLoss
 from ._samples import WeightedSamples
 
 
-class Task(NamedTuple):
+class TrainingTask(NamedTuple):
     """The rows, and what a network's outputs mean."""
 
     samples: WeightedSamples

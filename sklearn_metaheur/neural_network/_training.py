@@ -31,9 +31,9 @@ from ._initialization import STRATEGY_GAIN, compute_descent_gain, sample_initial
 from ._objective import NetworkObjective
 from ._samples import WeightedSamples, is_exhaustive
 from ._scaling import Scaling
-from ._task import Task
+from ._task import TrainingTask
 
-# An exhaustive table has no unseen cells to generalise to.
+# An exhaustive table has no unseen cells to generalize to.
 _EXHAUSTIVE_ALPHA = 0.01
 # Below this penalty per row, cross-validation has found the data to support a wider network.
 _WIDE_PENALTY = 1e-3
@@ -43,7 +43,7 @@ _MAX_AUTO_WIDTH = 128
 
 
 class TrainingResult(NamedTuple):
-    """The network on the standardised scale, its penalty, and the run that found it."""
+    """The network on the standardized scale, its penalty, and the run that found it."""
 
     network: Network
     alpha: float
@@ -54,7 +54,7 @@ class TrainingResult(NamedTuple):
 class Trainer:
     """The validated settings of one fit. None stands for "auto"."""
 
-    task: Task
+    task: TrainingTask
     scaling: Scaling
     hidden_widths: list[int] | None
     activation: str
@@ -139,7 +139,7 @@ class Trainer:
     def _build_validator(
         self, samples: WeightedSamples, network: NetworkSpec
     ) -> Callable[[Array], float]:
-        """Return the unpenalised loss of one candidate on held-out rows."""
+        """Return the unpenalized loss of one candidate on held-out rows."""
         backend = self._pack(samples, [len(samples.index)])
         network = network._replace(allows_approximation=False)
         objective = NetworkObjective(backend, samples, network, 0.0, self.task.output_loss)

@@ -1,10 +1,10 @@
-"""Ant colony optimisation for continuous domains (Socha & Dorigo 2008)."""
+"""Ant colony optimization for continuous domains (Socha & Dorigo 2008)."""
 
 import numpy as np
 
-from .._backends.cpu.jit import kernel
 from .._engine.optimizer import Proposal
 from .._engine.search import Search
+from .._utils.jit import kernel
 from .._utils.types import Array
 from .._utils.validation import check_integer, check_number
 from ._base import PopulationOptimizer

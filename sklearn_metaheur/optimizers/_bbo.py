@@ -1,10 +1,10 @@
-"""Biogeography-based optimisation (Simon 2008)."""
+"""Biogeography-based optimization (Simon 2008)."""
 
 import numpy as np
 
-from .._backends.cpu.jit import kernel
 from .._engine.optimizer import Proposal
 from .._engine.search import Search
+from .._utils.jit import kernel
 from .._utils.types import Array
 from .._utils.validation import check_choice, check_number
 from ._base import PopulationOptimizer
@@ -18,7 +18,7 @@ from ._operators import (
 
 
 class BBO(PopulationOptimizer):
-    """Biogeography-based optimisation: high-loss members copy genes from low-loss members.
+    """Biogeography-based optimization: high-loss members copy genes from low-loss members.
 
     The default population is 50.
 

@@ -8,8 +8,8 @@ import math
 import numpy as np
 from scipy.special import lambertw
 
-from .._backends.cpu.jit import kernel
 from .._engine.search import Search
+from .._utils.jit import kernel
 from .._utils.types import Array
 from ._cr_fm_nes_covariance import update_covariance
 from ._strategy import (

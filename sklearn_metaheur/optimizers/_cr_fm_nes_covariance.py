@@ -5,7 +5,7 @@ Notation: ν = ‖v‖², γ = 1 + ν, e = v/‖v‖ and q = eᵀy; products of 
 
 import numpy as np
 
-from .._backends.cpu.jit import kernel
+from .._utils.jit import kernel
 from .._utils.types import Array
 
 

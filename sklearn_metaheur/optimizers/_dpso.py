@@ -1,4 +1,4 @@
-"""Time-varying particle swarm optimisation (Ratnaweera, Halgamuge & Watson 2004)."""
+"""Time-varying particle swarm optimization (Ratnaweera, Halgamuge & Watson 2004)."""
 
 from .._engine.search import Search
 from .._utils.validation import check_number

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._backends.cpu.jit import kernel
 from .._engine.search import Search
+from .._utils.jit import kernel
 from .._utils.types import Array
 from .._utils.validation import check_flag
 from ._base import PopulationOptimizer

@@ -6,7 +6,7 @@ long per iteration as a small network's gradient takes.
 
 import numpy as np
 
-from .._backends.cpu.jit import kernel
+from .._utils.jit import kernel
 from .._utils.types import Array
 
 #: The most recent pairs of steps and gradient changes that approximate the Hessian.

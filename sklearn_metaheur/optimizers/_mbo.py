@@ -1,12 +1,12 @@
-"""Monarch butterfly optimisation (Wang, Deb & Cui 2015)."""
+"""Monarch butterfly optimization (Wang, Deb & Cui 2015)."""
 
 import math
 
 import numpy as np
 
-from .._backends.cpu.jit import kernel
 from .._engine.optimizer import Proposal
 from .._engine.search import Search
+from .._utils.jit import kernel
 from .._utils.types import Array
 from .._utils.validation import check_choice, check_number
 from ._base import PopulationOptimizer
@@ -14,7 +14,7 @@ from ._operators import check_elite_count, clip_to_bounds
 
 
 class MBO(PopulationOptimizer):
-    """Monarch butterfly optimisation: migration between two lands, and Lévy adjustments.
+    """Monarch butterfly optimization: migration between two lands, and Lévy adjustments.
 
     The default population is 30, as in the osteoporosis paper; the original has 50.
 

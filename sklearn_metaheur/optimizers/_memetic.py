@@ -193,13 +193,13 @@ class Memetic(OptimizerMixin, Optimizer):
             return search.best[None]
         if search.space.sample_distribution is None:
             return search.sample(self.n_refined)
-        centre, step = search.space.sample_distribution(search.rng)
-        points = centre + step * search.normal(self.n_refined, search.n_variables)
+        center, step = search.space.sample_distribution(search.rng)
+        points = center + step * search.normal(self.n_refined, search.n_variables)
         return points.astype(search.lower.dtype)
 
 
 def _build_difference_stencil(points: Array, search: Search) -> Array:
-    """Return each point, followed by its neighbour inside the box along each variable."""
+    """Return each point, followed by its neighbor inside the box along each variable."""
     width = search.upper - search.lower
     steps = math.sqrt(np.finfo(points.dtype).eps) * np.maximum(abs(points), np.minimum(width, 1))
     steps = np.where(points + steps <= search.upper, steps, -steps)

@@ -34,7 +34,7 @@ def minimize(
     random_state: Any = None,
     verbose: int = 0,
 ) -> OptimizeResult:
-    """Minimise a function on a box.
+    """Minimize a function on a box.
 
     Parameters
     ----------

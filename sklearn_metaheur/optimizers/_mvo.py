@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._backends.cpu.jit import kernel
 from .._engine.optimizer import Proposal
 from .._engine.search import Search
+from .._utils.jit import kernel
 from .._utils.types import Array
 from .._utils.validation import check_number
 from ._base import PopulationOptimizer
@@ -30,7 +30,7 @@ class MVO(PopulationOptimizer):
     authors' roulette always returns the best member. Negative losses are shifted to a
     minimum of zero, and a member with an infinite loss takes every gene from donors. The
     best member is kept without reevaluation. As published, the step L + u(U - L) depends on
-    where the box lies, and works best when the box is centred on the origin.
+    where the box lies, and works best when the box is centered on the origin.
 
     References
     ----------

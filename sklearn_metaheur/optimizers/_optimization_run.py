@@ -13,7 +13,7 @@ from ._registry import resolve_optimizer
 
 
 class OptimizationRun:
-    """A minimisation that the caller advances with `ask` and `tell`.
+    """A minimization that the caller advances with `ask` and `tell`.
 
     It visits the same points as :func:`minimize` with the same arguments. It can be pickled
     at any step, and then continues as if it had not been interrupted.

@@ -1,12 +1,12 @@
-"""Particle swarm optimisation (Kennedy & Eberhart 1995)."""
+"""Particle swarm optimization (Kennedy & Eberhart 1995)."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from .._backends.cpu.jit import kernel
 from .._engine.optimizer import Proposal
 from .._engine.search import Search
+from .._utils.jit import kernel
 from .._utils.types import Array
 from .._utils.validation import check_number
 from ._base import PopulationOptimizer
@@ -21,7 +21,7 @@ class Coefficients(NamedTuple):
 
 
 class PSO(PopulationOptimizer):
-    """Particle swarm optimisation with inertia and a global best.
+    """Particle swarm optimization with inertia and a global best.
 
     The default population is 30.
 

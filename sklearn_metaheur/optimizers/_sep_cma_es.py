@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._backends.cpu.jit import kernel
 from .._engine.search import Search
+from .._utils.jit import kernel
 from .._utils.types import Array
 from ._strategy import (
     MAX_SIGMA,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._backends.cpu.jit import kernel
 from .._engine.optimizer import Proposal
 from .._engine.search import Search
+from .._utils.jit import kernel
 from .._utils.types import Array
 from .._utils.validation import check_number
 from ._base import PopulationOptimizer

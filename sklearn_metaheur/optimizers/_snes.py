@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from .._backends.cpu.jit import kernel
 from .._engine.search import Search
+from .._utils.jit import kernel
 from .._utils.types import Array
 from ._strategy import MAX_SIGMA, MIN_SIGMA, EvolutionStrategy, compute_log_weights, compute_moments
 

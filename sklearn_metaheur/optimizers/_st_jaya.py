@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._backends.cpu.jit import kernel
 from .._engine.optimizer import Proposal
 from .._engine.search import Search
+from .._utils.jit import kernel
 from .._utils.types import Array
 from .._utils.validation import check_integer, check_number
 from ._jaya import Jaya
@@ -135,7 +135,7 @@ class STJaya(Jaya):
         if search.generation or not search.space.structural_count:
             return super().ask(search)
         population = search.first_population(self.first_size(search), 1)
-        # Contract the weights towards the box's centre and the widths towards their maximum.
+        # Contract the weights towards the box's center and the widths towards their maximum.
         is_weight = np.arange(search.n_variables) < self._weight_count
         anchor = np.where(is_weight, (search.lower + search.upper) / 2, search.upper)
         fraction = np.where(is_weight, self.initial_weight_fraction, self.initial_width_fraction)
@@ -157,7 +157,7 @@ class STJaya(Jaya):
     def propose(self, search: Search) -> tuple[Array, Array]:
         if search.generation > 1:
             self._resize_population(search)
-        # A penalised loss is no lower than the loss, so it is a valid cutoff.
+        # A penalized loss is no lower than the loss, so it is a valid cutoff.
         return super().propose(search)  # eq. 15 to 17
 
     def _mutate_children(self, search: Search, children: Array) -> None:

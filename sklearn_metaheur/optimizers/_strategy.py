@@ -5,9 +5,9 @@ from abc import abstractmethod
 
 import numpy as np
 
-from .._backends.cpu.jit import kernel
 from .._engine.optimizer import Optimizer, Proposal
 from .._engine.search import Search
+from .._utils.jit import kernel
 from .._utils.types import Array
 from .._utils.validation import check_number
 

@@ -1,13 +1,17 @@
 """The base class of the displays, and their shared layout and line styles."""
 
+from __future__ import annotations
+
 import math
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from .._utils.optional_imports import import_optional_dependency
-from .._utils.results import ComparisonResult
+
+if TYPE_CHECKING:
+    from ..evaluation import Comparison
 
 #: With more curves on one axes, overlapping bands are illegible and are not drawn.
 MAX_BAND_COUNT = 4
@@ -21,7 +25,7 @@ LEGEND_STYLE = {
 }
 
 _MAX_PANEL_COLUMNS = 4
-# The three lengths are coprime, so 308 curves differ, and the first 44 differ without colour.
+# The three lengths are coprime, so 308 curves differ, and the first 44 differ without color.
 _COLORS = "#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#B8860B", "#6A3D9A"
 _LINE_STYLES = "-", "--", "-.", ":"
 _MARKERS = "os^Dvx*+<>|"
@@ -83,7 +87,7 @@ def compute_grid_shape(panel_count: int, max_columns: int = _MAX_PANEL_COLUMNS) 
     return GridShape(row_count, math.ceil(panel_count / row_count))
 
 
-def check_task(comparison: ComparisonResult, display: type, *, is_regression: bool) -> None:
+def check_task(comparison: Comparison, display: type, *, is_regression: bool) -> None:
     """Raise an error if `display` does not apply to the task of `comparison`."""
     if comparison.is_regression != is_regression:
         expected = "regressors" if is_regression else "classifiers"

@@ -1,17 +1,14 @@
 """Plots of predicted against observed values, with one panel per estimator."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.calibration import calibration_curve
 
-from .._utils.results import (
-    ComparisonResult,
-    get_class_names,
-    get_positive_index,
-    select_probabilistic_estimators,
-)
+from .._utils.results import get_class_names, get_positive_index, select_probabilistic_estimators
 from .._utils.types import Array
 from .._utils.validation import check_integer
 from ._base import (
@@ -22,6 +19,9 @@ from ._base import (
     compute_label_height,
     format_label,
 )
+
+if TYPE_CHECKING:
+    from ..evaluation import Comparison
 
 _MIN_ROWS_PER_BIN = 10
 
@@ -53,7 +53,7 @@ class CalibrationDisplay(Display):
     @classmethod
     def from_comparison(
         cls,
-        comparison: ComparisonResult,
+        comparison: Comparison,
         *,
         pos_label: Any = None,
         n_bins: int | None = None,
@@ -125,7 +125,7 @@ class PredictionErrorDisplay(Display):
     predictions: dict[str, Array]
 
     @classmethod
-    def from_comparison(cls, comparison: ComparisonResult, *, ax: Any = None) -> Self:
+    def from_comparison(cls, comparison: Comparison, *, ax: Any = None) -> Self:
         """Plot the out-of-fold predictions of the first repeat."""
         check_task(comparison, cls, is_regression=True)
         if not comparison.names:

@@ -1,13 +1,17 @@
 """The critical difference diagram."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .._utils.results import MultiComparisonResult
 from ._base import Display, compute_label_height, format_label
+
+if TYPE_CHECKING:
+    from ..evaluation import MultiComparison
 
 _BAR_SPACING = 0.13  # inches, like the other vertical coordinates
 
@@ -35,7 +39,7 @@ class CriticalDifferenceDisplay(Display):
     @classmethod
     def from_comparison(
         cls,
-        comparison: MultiComparisonResult,
+        comparison: MultiComparison,
         metric: str | None = None,
         *,
         alpha: float = 0.05,

@@ -1,15 +1,16 @@
 """Plots of each estimator's scores."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.stats import rankdata
 from sklearn.metrics import ConfusionMatrixDisplay, roc_curve
 
 from .._utils.results import (
-    ComparisonResult,
     get_class_caption,
     get_class_names,
     get_metric_label,
@@ -26,6 +27,9 @@ from ._base import (
     format_label,
     get_line_style,
 )
+
+if TYPE_CHECKING:
+    from ..evaluation import Comparison
 
 _FALSE_POSITIVE_RATES = np.linspace(0, 1, 501)
 _MAX_ANNOTATED_CLASS_COUNT = 15
@@ -48,7 +52,7 @@ class ConfidenceIntervalDisplay(Display):
 
     @classmethod
     def from_comparison(
-        cls, comparison: ComparisonResult, metric: str | None = None, *, ax: Any = None
+        cls, comparison: Comparison, metric: str | None = None, *, ax: Any = None
     ) -> Self:
         """Plot the 95% intervals of `metric`, by default balanced accuracy or R²."""
         metric = metric or comparison.default_metric
@@ -84,7 +88,7 @@ class ScoreBoxDisplay(Display):
 
     @classmethod
     def from_comparison(
-        cls, comparison: ComparisonResult, metric: str | None = None, *, ax: Any = None
+        cls, comparison: Comparison, metric: str | None = None, *, ax: Any = None
     ) -> Self:
         """Plot `metric` per repeat, or per fold if there is only one repeat.
 
@@ -132,7 +136,7 @@ class RocDisplay(Display):
     caption: str
 
     @classmethod
-    def from_comparison(cls, comparison: ComparisonResult, *, ax: Any = None) -> Self:
+    def from_comparison(cls, comparison: Comparison, *, ax: Any = None) -> Self:
         """Plot every estimator that has an ROC AUC."""
         check_task(comparison, cls, is_regression=False)
         curves = {}
@@ -190,7 +194,7 @@ class ConfusionDisplay(Display):
     title: str
 
     @classmethod
-    def from_comparison(cls, comparison: ComparisonResult, name: str, *, ax: Any = None) -> Self:
+    def from_comparison(cls, comparison: Comparison, name: str, *, ax: Any = None) -> Self:
         """Plot the estimator `name`."""
         check_task(comparison, cls, is_regression=False)
         class_names = get_class_names(comparison)
@@ -229,7 +233,7 @@ class ConfusionDisplay(Display):
         ax.set_title(format_label(self.title, 36), fontsize="medium")
 
 
-def _compute_roc_curve(comparison: ComparisonResult, name: str, folds: list[int]) -> Array | None:
+def _compute_roc_curve(comparison: Comparison, name: str, folds: list[int]) -> Array | None:
     """Average the ROC curves over the `folds` with two classes, and then over the classes."""
     positive_index = get_positive_index(comparison)
     class_indices = range(len(comparison.classes)) if positive_index is None else [positive_index]
@@ -247,7 +251,7 @@ def _compute_roc_curve(comparison: ComparisonResult, name: str, folds: list[int]
     return np.mean(class_curves, axis=0) if class_curves else None
 
 
-def _describe_metric(comparison: ComparisonResult, metric: str) -> str:
+def _describe_metric(comparison: Comparison, metric: str) -> str:
     depends_on_class = metric in ("sensitivity", "specificity", "ppv", "npv", "f1")
     return get_metric_label(metric) + (
         f" ({get_class_caption(comparison)})" if depends_on_class else ""

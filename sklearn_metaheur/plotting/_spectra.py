@@ -114,7 +114,7 @@ class SignalOrdersDisplay(Display):
 class EntropyMapDisplay(Display):
     """Each class's mean entropy at each pair of orders, and the difference between classes.
 
-    The classes share one colour scale. The last panel is the second class minus the first or,
+    The classes share one color scale. The last panel is the second class minus the first or,
     with more than two classes, the largest mean minus the smallest.
 
     Parameters
@@ -137,7 +137,7 @@ class EntropyMapDisplay(Display):
         *,
         ax: Any = None,
     ) -> Self:
-        """Transform labelled images, and plot the transformer's first entropy."""
+        """Transform labeled images, and plot the transformer's first entropy."""
         frfe = FRFEMapTransformer() if transformer is None else clone(transformer)
         features = np.asarray(frfe.fit_transform(images))
         labels = np.asarray(y)

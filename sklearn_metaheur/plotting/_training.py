@@ -1,18 +1,15 @@
 """Plots of the optimization history."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
 from .._utils.estimators import unwrap_estimator
-from .._utils.results import (
-    ComparisonResult,
-    MultiComparisonResult,
-    is_multi_comparison,
-    is_optimization_study,
-)
+from .._utils.results import is_multi_comparison, is_optimization_study
 from .._utils.validation import check_choice
 from ._base import (
     LEGEND_STYLE,
@@ -24,6 +21,9 @@ from ._base import (
     format_label,
     get_line_style,
 )
+
+if TYPE_CHECKING:
+    from ..evaluation import Comparison, MultiComparison
 
 #: One fit's arrays, with one entry per generation: its `history_` and its "loss_curve".
 Run = Mapping[str, Any]
@@ -60,7 +60,7 @@ class ConvergenceDisplay(Display):
     @classmethod
     def from_comparison(
         cls,
-        comparison: ComparisonResult | MultiComparisonResult,
+        comparison: Comparison | MultiComparison,
         problem: str | None = None,
         *,
         ax: Any = None,
@@ -79,7 +79,7 @@ class ConvergenceDisplay(Display):
         if not is_multi_comparison(comparison):
             if problem is not None:
                 raise ValueError(f"problem must be None for a single Comparison; got {problem!r}.")
-            return cls(_collect_runs(cast(ComparisonResult, comparison))).plot(ax)
+            return cls(_collect_runs(cast("Comparison", comparison))).plot(ax)
         label = "Best function value" if is_optimization_study(comparison) else cls.label
         if problem is not None:
             display = cls(comparison.convergence(problem), label=label).plot(ax)
@@ -157,7 +157,7 @@ class AdaptationDisplay(Display):
     runs: Sequence[Run]
 
     @classmethod
-    def from_comparison(cls, comparison: ComparisonResult, name: str, *, ax: Any = None) -> Self:
+    def from_comparison(cls, comparison: Comparison, name: str, *, ax: Any = None) -> Self:
         """Plot the estimator `name`."""
         runs = _collect_runs(comparison)
         return cls(runs[check_choice(name, "name", runs)]).plot(ax)
@@ -191,13 +191,13 @@ def _get_run(estimator: Any) -> Run:
     return {**network.history_, "loss_curve": network.loss_curve_}
 
 
-def _collect_runs(comparison: ComparisonResult) -> dict[str, list[Run]]:
+def _collect_runs(comparison: Comparison) -> dict[str, list[Run]]:
     """Return the fits that count evaluations; a search may select a network in some folds only."""
     runs: dict[str, list[Run]] = {
         name: [fit.arrays for fit in comparison.fits[name] if "evaluations" in fit.arrays]
         for name in comparison.names
     }
-    return {name: each for name, each in runs.items() if each}
+    return {name: curves for name, curves in runs.items() if curves}
 
 
 def _draw_median(

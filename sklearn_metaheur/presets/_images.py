@@ -12,8 +12,8 @@ from sklearn.preprocessing import FunctionTransformer
 from .._backends.entropy import ENTROPIES
 from .._utils.images import check_not_masked
 from ..features import FRFEMapTransformer, IntensityGradientTransformer, MultiScaleTransformer
+from ..kernel_ridge import AugmentedKernelClassifier
 from ..neural_network import MetaheuristicMLPClassifier
-from ._kernel_classifier import AugmentedKernelClassifier
 from ._symmetry import build_symmetry_permutations
 
 
@@ -22,7 +22,7 @@ def make_image_pipeline(
 ) -> Pipeline:
     """Return the recommended classifier of slices or patches, of any size.
 
-    The "features" step computes 2,124 values: entropy maps of the image, of two centre crops
+    The "features" step computes 2,124 values: entropy maps of the image, of two center crops
     and of 2×2 and 4×4 tiles, and the intensities and gradients of these regions and of 8×8
     tiles. None depends on the image's gain or offset. The "classifier" step is an
     :class:`AugmentedKernelClassifier` with balanced class weights, augmented by the eight
@@ -64,7 +64,7 @@ def _make_image_features(n_jobs: int | None, device: str) -> FeatureUnion:
 
 
 def lesion_pipeline(*, random_state: Any = None, n_jobs: int | None = None) -> Pipeline:
-    """Return a small network for patches that are centred on a suspected lesion.
+    """Return a small network for patches that are centered on a suspected lesion.
 
     It classifies 360 features, the five entropy maps of the patch and of its central half,
     with 8 hidden units and balanced class weights. :func:`make_image_pipeline` is more

@@ -94,9 +94,9 @@ def ms_baselines(*, random_state: Any = None, n_jobs: int | None = None) -> dict
 
 
 def osteoporosis_classifier(*, random_state: Any = None) -> MetaheuristicMLPClassifier:
-    """Return the osteoporosis paper's network, trained by monarch butterfly optimisation.
+    """Return the osteoporosis paper's network, trained by monarch butterfly optimization.
 
-    It has 7 logistic units. A population of 30 minimises its squared error for 100 generations,
+    It has 7 logistic units. A population of 30 minimizes its squared error for 100 generations,
     with greedy replacement and without class weights. The paper states no bounds; here they
     are [-1, 1].
 

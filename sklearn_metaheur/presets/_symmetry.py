@@ -3,7 +3,7 @@
 Reflecting or transposing an image moves its tiles, turns its gradient directions and, in the
 second case, swaps the two orders of each entropy. The features of all eight variants therefore
 follow from those of the image itself. Entropies at fractional orders agree only approximately
-along an axis of even length, whose transform is centred half a pixel off the image's centre.
+along an axis of even length, whose transform is centered half a pixel off the image's center.
 """
 
 import re

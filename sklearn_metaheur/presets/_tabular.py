@@ -16,7 +16,7 @@ from .._utils.validation import check_choice
 from ..neural_network import MetaheuristicMLPClassifier, MetaheuristicMLPRegressor
 
 _NETWORKS = {"classification": MetaheuristicMLPClassifier, "regression": MetaheuristicMLPRegressor}
-# Results of pandas.api.types.infer_dtype, which also recognises values in object columns.
+# Results of pandas.api.types.infer_dtype, which also recognizes values in object columns.
 _NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
 _DATE_TYPES = {"datetime64", "datetime", "date"}
 _DURATION_TYPES = {"timedelta64", "timedelta"}
@@ -40,7 +40,7 @@ def make_tabular_pipeline(*, task: str = "classification", random_state: Any = N
       numeric. Its entries such as "?" or "<5" are missing there, and remain categories.
     - A column without any value in training is dropped.
 
-    The "network" step standardises these features itself. Needs the ``study`` extra.
+    The "network" step standardizes these features itself. Needs the ``study`` extra.
 
     Parameters
     ----------

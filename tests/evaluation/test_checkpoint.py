@@ -1,12 +1,12 @@
 """Checkpoints resume what is unchanged, and never return stale fits."""
 
+import os
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from itertools import repeat
-from types import ModuleType
 
 import joblib
 import numpy as np
@@ -27,10 +27,13 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler
 from sklearn.svm import SVC
 
 from sklearn_metaheur import MetaheuristicMLPClassifier
-from sklearn_metaheur.evaluation import _cross_validation, _signature, _storage, compare
+from sklearn_metaheur.evaluation import compare
+from sklearn_metaheur.evaluation._execution import cross_validation
+from sklearn_metaheur.evaluation._persistence import checkpoint, signature, verification
 
 X, y = make_classification(60, 5, flip_y=0.2, random_state=0)
 NETWORK = MetaheuristicMLPClassifier((2,), optimizer="pso", max_evals=90)
+REFIT_WARNING = "not used for 'model': a refit gives other results"
 
 
 @pytest.fixture
@@ -73,7 +76,7 @@ def test_interrupted_study_resumes_without_refitting(run_study):
     with pytest.raises(KeyboardInterrupt):
         run_study(InterruptedForest(3), random_state=None)
     resumed = run_study(InterruptedForest(3), random_state=None, verbose=1)
-    assert len(calls) == 3 + 1
+    assert len(calls) == 3 + 2  # the check, and the missing fit
     expected = run_study(InterruptedForest(3), random_state=resumed.seed, checkpoint=None)
     assert_frame_equal(resumed.predictions("model"), expected.predictions("model"))
 
@@ -99,11 +102,6 @@ def test_changed_study_is_refused(run_study, change, message):
 
 MODEL_FACTORIES = {
     "bound method": lambda k: make_model(PCA(k, random_state=0).fit(X).transform),
-    "keyword-only default": lambda k: make_model(make_selector(k)),
-    "closure": lambda k: make_model(lambda X: X[:, [k]]),
-    "partial": lambda k: make_model(partial(select_column, index=k)),
-    "vectorize": lambda k: make_model(np.vectorize(lambda value: value % k)),
-    "cached function": lambda k: make_model(np.vectorize(lru_cache(lambda value: value % k))),
     "ufunc": lambda k: make_model([np.sin, np.cos][k - 1]),
     "frozen": lambda k: FrozenEstimator(RandomForestClassifier(2, random_state=k).fit(X, y)),
     "output": lambda k: make_model(None).set_output(transform=["default", "pandas"][k - 1]),
@@ -118,6 +116,38 @@ def test_equal_settings_resume_and_changed_settings_are_refused(run_study, name)
     assert count_reused(run_study(make(1)), run_study(make(1))) == 3
     with pytest.raises(ValueError, match="another study"):
         run_study(make(2))
+
+
+FUNCTION_FACTORIES = {
+    "keyword-only default": make_selector,
+    "closure": lambda k: lambda X: X[:, [k]],
+    "partial": lambda k: partial(select_column, index=k),
+    "vectorize": lambda k: np.vectorize(lambda value: value % k),
+    "cached function": lambda k: np.vectorize(lru_cache(lambda value: value % k)),
+    "unhashable": lambda k: make_generator_selector(index for index in repeat(k)),
+}
+
+
+def make_generator_selector(indices):
+    return lambda X: X[:, [next(indices)]]
+
+
+@pytest.mark.parametrize("name", FUNCTION_FACTORIES)
+def test_changed_function_is_refitted(run_study, name):
+    models = [make_model(FUNCTION_FACTORIES[name](k)) for k in (1, 1, 2)]
+    first = run_study(models[0])
+    assert count_reused(first, run_study(models[1])) == 3
+    with pytest.warns(UserWarning, match=REFIT_WARNING):
+        assert count_reused(first, run_study(models[2])) == 0
+
+
+@pytest.mark.filterwarnings("error")
+def test_added_docstring_resumes(run_study):
+    def square(X):
+        """Return the squares."""
+        return X**2
+
+    assert count_reused(run_study(make_model(lambda X: X**2)), run_study(make_model(square))) == 3
 
 
 @pytest.mark.parametrize(
@@ -136,11 +166,11 @@ from sklearn.naive_bayes import GaussianNB
 
 OFFSETS = {"first": 0}
 FIT_SIZES = {}
-STATE = {"calls": 0, "factor": 3}
+STATE = {"power": 3}
 
 def select_columns(X):
-    STATE["calls"] += 1
-    return X[:, OFFSETS["first"] + 0 :] * STATE["factor"]
+    STATE.setdefault("calls", 0)
+    return (lambda power, calls: X[:, OFFSETS["first"] + 0 :] ** power)(**STATE)
 
 class Base(GaussianNB):
     stop = 5
@@ -187,20 +217,55 @@ def test_changed_code_or_global_is_refitted(run_study, old, new):
     model = load_model(USER_MODULE)
     first = run_study(model)
     assert count_reused(first, run_study(model)) == 3  # its counters have changed
-    with pytest.warns(UserWarning, match="its code, or a global that it reads, has changed"):
+    with pytest.warns(UserWarning, match=REFIT_WARNING):
         changed = run_study(load_model(USER_MODULE.replace(old, new)))
     assert count_reused(first, changed) == 0
+    expected = run_study(load_model(USER_MODULE.replace(old, new)), checkpoint=None)
+    assert_frame_equal(changed.predictions("model"), expected.predictions("model"))
+    assert count_reused(changed, run_study(load_model(USER_MODULE.replace(old, new)))) == 3
     assert count_reused(first, run_study(load_model(USER_MODULE))) == 3
 
 
-def test_changed_attribute_of_a_users_module_is_refitted(run_study):
-    config = ModuleType("config")
-    config.index = 0
-    model = make_model(eval("lambda X: X[:, [config.index]]", {"config": config}))
+def test_changed_environment_is_refitted(run_study, monkeypatch):
+    model = make_model(lambda X: X[:, [int(os.environ["COLUMN"])]])
+    monkeypatch.setenv("COLUMN", "0")
     first = run_study(model)
-    config.index = 1
-    with pytest.warns(UserWarning, match="a global that it reads"):
+    monkeypatch.setenv("COLUMN", "1")
+    with pytest.warns(UserWarning, match=REFIT_WARNING):
         assert count_reused(first, run_study(model)) == 0
+
+
+def test_change_that_does_not_affect_the_first_fold_is_detected(run_study):
+    wrong_rows = [59]
+
+    class Oracle(GaussianNB):
+        predict_proba = property()
+
+        def predict(self, X):
+            return y[X[:, 0]] ^ np.isin(X[:, 0], wrong_rows)
+
+    settings = {"X": np.arange(60)[:, None], "cv": KFold(6)}
+    first = run_study(Oracle(), **settings)
+    wrong_rows.clear()
+    with pytest.warns(UserWarning, match=REFIT_WARNING):
+        assert count_reused(first, run_study(Oracle(), **settings)) == 0
+
+
+def test_irreproducible_estimator_resumes_with_a_warning_unless_it_clearly_changed(run_study):
+    rng = np.random.default_rng(0)
+
+    class NoisyModel(GaussianNB):
+        label_flip = 0
+
+        def fit(self, X, y):
+            return super().fit(X + rng.normal(0, 0.01, X.shape), y ^ self.label_flip)
+
+    first = run_study(NoisyModel())
+    with pytest.warns(UserWarning, match="does not reproduce its own refit. Its 3 stored fits"):
+        assert count_reused(first, run_study(NoisyModel())) == 3
+    NoisyModel.label_flip = 1
+    with pytest.warns(UserWarning, match=REFIT_WARNING):
+        assert count_reused(first, run_study(NoisyModel())) == 0
 
 
 def test_another_process_resumes(tmp_path):
@@ -211,19 +276,14 @@ from sklearn.model_selection import RandomizedSearchCV
 from sklearn_metaheur.evaluation import compare
 
 search = RandomizedSearchCV(Model(), {{"var_smoothing": stats.uniform()}}, n_iter=1, cv=2)
-compare({{"model": search}}, *load_iris(return_X_y=True), cv=2, checkpoint="study")
-print(Base.fit_count)
+result = compare({{"model": search}}, *load_iris(return_X_y=True), cv=5, checkpoint="study")
+print(Base.fit_count // 3, result.summary().fit_time.item())
 """
     command = [sys.executable, "-c", script]
     outputs = [subprocess.check_output(command, cwd=tmp_path, text=True) for _ in range(2)]
-    assert list(map(int, outputs)) == [6, 0]
-
-
-def test_settings_without_a_fingerprint_are_not_reused(run_study):
-    factors = (factor for factor in repeat(2))
-    model = make_model(lambda X: X * next(factors))
-    with pytest.warns(UserWarning, match="not used for 'model': a generator object cannot be"):
-        assert count_reused(run_study(model), run_study(model)) == 0
+    first_time = outputs[0].split()[1]
+    # The model has only labels, so three of its five folds are checked.
+    assert [output.split() for output in outputs] == [["5", first_time], ["3", first_time]]
 
 
 def test_operational_parameters_may_change(run_study, tmp_path):
@@ -264,15 +324,29 @@ def test_parameter_added_by_a_later_release_is_ignored_at_its_default(run_study,
 @pytest.mark.parametrize(("model", "partial_count"), [(NETWORK, 0), (GaussianNB(), 2)])
 def test_training_versions_are_never_mixed(run_study, tmp_path, monkeypatch, model, partial_count):
     first = run_study(model)
-    monkeypatch.setattr(_signature, "TRAINING_VERSION", _signature.TRAINING_VERSION + 1)
+    for module in signature, verification:
+        monkeypatch.setattr(module, "TRAINING_VERSION", module.TRAINING_VERSION + 1)
     assert count_reused(first, run_study(model)) == 3
     next(tmp_path.glob("study/fit-*")).write_bytes(b"truncated")
     assert count_reused(first, run_study(model)) == partial_count
 
 
+def test_fits_of_an_earlier_release_need_the_same_functions(run_study, monkeypatch):
+    def make(index):
+        return make_pipeline(FunctionTransformer(make_selector(index)), NETWORK)
+
+    first = run_study(make(0))
+    for module in signature, verification:
+        monkeypatch.setattr(module, "TRAINING_VERSION", module.TRAINING_VERSION + 1)
+    monkeypatch.setattr(cross_validation, "assign_seeds", lambda *_: [])  # trains differently
+    with pytest.warns(UserWarning, match="cannot be checked.*returned as stored"):
+        assert count_reused(first, run_study(make(0))) == 3
+    assert count_reused(first, run_study(make(1))) == 0
+
+
 def test_stored_folds_survive_a_change_of_the_default_splitter(run_study, monkeypatch):
     first = run_study(GaussianNB())
-    monkeypatch.setattr(_cross_validation, "make_default_splitter", lambda *_, **__: KFold(3))
+    monkeypatch.setattr(cross_validation, "make_splits", lambda *_: list(KFold(3).split(X)))
     np.testing.assert_equal(run_study(GaussianNB()).test_indices, first.test_indices)
 
 
@@ -295,7 +369,7 @@ def test_full_disk_loses_no_result(run_study, tmp_path, monkeypatch):
         raise OSError("No space left on device")
 
     run_study(GaussianNB())
-    monkeypatch.setattr(_storage, "write", raise_full_disk)
+    monkeypatch.setattr(checkpoint, "write_archive", raise_full_disk)
     with pytest.warns(UserWarning, match="cannot be written: No space"):
         result = compare({"svm": SVC()}, X, y, cv=3, checkpoint=tmp_path / "study")
     assert result.names == ["svm"]

@@ -11,7 +11,9 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from sklearn_metaheur import MetaheuristicMLPClassifier
-from sklearn_metaheur.evaluation import Comparison, _migration, _storage, compare
+from sklearn_metaheur.evaluation import Comparison, compare
+from sklearn_metaheur.evaluation._persistence.storage import read_archive, write_archive
+from sklearn_metaheur.evaluation._persistence.version1 import Version1Hasher
 from stored_studies import STUDY_NAMES, VERSION2_STUDY_NAMES, make_study, make_version2_study
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -29,7 +31,7 @@ def root(tmp_path):
 
 
 def find_fit_file(directory, name, fold):
-    headers = {path: _storage.read(path)[0] for path in directory.glob("fit-*.npz")}
+    headers = {path: read_archive(path)[0] for path in directory.glob("fit-*.npz")}
     return next(
         p for p, header in headers.items() if (header["name"], header["fold"]) == (name, fold)
     )
@@ -111,13 +113,13 @@ def test_estimator_with_a_failed_fold_may_be_repaired(root):
 def test_settings_that_version_1_hashed_in_part_are_not_reused(root):
     study = make_study("rows")
     transform = StandardScaler().fit(study["X"]).transform
-    model = make_pipeline(FunctionTransformer(transform), LogisticRegression())
-    settings = _migration.Version1Hasher().compute(model)
+    model = make_pipeline(FunctionTransformer(transform), study["estimators"]["default"])
+    settings = Version1Hasher().compute(model)
     for fold in range(3):
         path = find_fit_file(root / "rows", "logistic", fold)
-        header, arrays, fits = _storage.read(path)
-        _storage.write(path, header | {"settings": settings}, arrays, fits)
-    with pytest.warns(UserWarning, match="too little to verify"):
+        header, arrays, fits = read_archive(path)
+        write_archive(path, header | {"settings": settings}, arrays, fits)
+    with pytest.warns(UserWarning, match="cannot be verified"):
         result = compare(**study | {"estimators": {"logistic": model}}, checkpoint=root / "rows")
     assert not any(list_stored_flags(result, Comparison.load(root / "rows.npz"), "logistic"))
 

@@ -26,7 +26,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from sklearn_metaheur import MetaheuristicMLPClassifier, MetaheuristicMLPRegressor
-from sklearn_metaheur.evaluation import Comparison, _timing, compare
+from sklearn_metaheur.evaluation import Comparison, compare
+from sklearn_metaheur.evaluation._execution import timing
 
 X, y = make_classification(120, 5, flip_y=0.2, weights=[0.65], random_state=0)
 LABELS = np.where(y, "ill", "well")
@@ -162,7 +163,7 @@ def test_compilation_is_excluded_from_fit_time(monkeypatch):
 
     fake_time = type(time)("time")
     fake_time.perf_counter = lambda: clock[0]
-    monkeypatch.setattr(_timing, "time", fake_time)
+    monkeypatch.setattr(timing, "time", fake_time)
     result = compare({"model": CompilingClassifier()}, X, y, cv=2)
     assert clock[0] > 100
     assert_allclose([fit.fit_time for fit in result.fits["model"]], 1)

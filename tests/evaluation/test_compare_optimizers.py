@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from scipy.optimize import Bounds, rosen
@@ -66,12 +67,11 @@ def test_checkpoint_resumes_with_more_runs_and_refuses_another_problem(tmp_path)
     problems = {"sphere": (counted_sphere, BOUNDS)}
     first = compare_optimizers(["de"], problems, 2, 120, checkpoint=tmp_path)
     second = compare_optimizers(["de", "pso"], problems, 3, 120, checkpoint=tmp_path)
-    assert sum(batch_sizes) == 6 * 120
+    assert sum(batch_sizes) == (6 + 1) * 120
     expected = compare_optimizers(["de", "pso"], problems, 3, 120, random_state=first.seed)
     assert_frame_equal(second.run_scores(), expected.run_scores())
     assert len(compare_optimizers(["de"], problems, 1, 120, checkpoint=tmp_path).run_scores()) == 1
     for problem, max_evals in [
-        ((sphere, BOUNDS), 120),
         ((counted_sphere, BOUNDS[1:]), 120),
         ((counted_sphere, BOUNDS), 150),
     ]:
@@ -109,6 +109,7 @@ def test_bbob_example(tmp_path, monkeypatch, capsys):
     options = "--functions=3", "--dimension=2", "--runs=4", "--max-evals=200"
     monkeypatch.setattr(sys, "argv", ["bbob_study.py", *options, f"--output={tmp_path}"])
     runpy.run_path(Path(__file__).parents[2] / "examples" / "bbob_study.py", run_name="__main__")
+    pyplot.close("all")
     assert "Rastrigin" in capsys.readouterr().out
     assert r"\toprule" in (tmp_path / "errors.tex").read_text()
     assert (tmp_path / "ranks.pdf").stat().st_size
@@ -146,7 +147,8 @@ def test_checkpoint_ignores_the_counters_of_a_function_object(tmp_path, is_bound
     problems = {"sphere": (function.__call__ if is_bound_method else function, BOUNDS)}
     compare_optimizers(["de"], problems, 2, 90, checkpoint=tmp_path)
     compare_optimizers(["de"], problems, 3, 90, checkpoint=tmp_path)
-    assert function.evaluation_count == 3 * 90
+    assert function.evaluation_count == (3 + 1) * 90  # one run is repeated as the check
     function.offset = 1
-    with pytest.raises(ValueError, match="another study"):
-        compare_optimizers(["de"], problems, 3, 90, checkpoint=tmp_path)
+    with pytest.warns(UserWarning, match="a refit gives other results"):
+        result = compare_optimizers(["de"], problems, 3, 90, checkpoint=tmp_path)
+    assert all(fit.loss == function(fit.arrays["x"][None]) for fit in result["sphere"]["de"])

@@ -179,5 +179,7 @@ def test_save_keeps_subjects_and_class_names(study, tmp_path):
     replace(study, class_names=["well", "ill"]).save(tmp_path / "study.npz")
     loaded = Comparison.load(tmp_path / "study.npz")
     assert loaded.class_names == ["well", "ill"]
-    assert_frame_equal(*(each.aggregate_groups().predictions("svm") for each in (loaded, study)))
-    assert_frame_equal(*(each.compute_confidence_intervals() for each in (loaded, study)))
+    assert_frame_equal(
+        *(result.aggregate_groups().predictions("svm") for result in (loaded, study))
+    )
+    assert_frame_equal(*(result.compute_confidence_intervals() for result in (loaded, study)))

@@ -10,7 +10,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedGroupKFol
 from evaluation.simulated_studies import make_subjects
 from sklearn_metaheur import MetaheuristicMLPClassifier
 from sklearn_metaheur.evaluation import RepeatedGroupKFold, RepeatedStratifiedGroupKFold, compare
-from sklearn_metaheur.evaluation._split import make_default_splitter
+from sklearn_metaheur.evaluation._execution.default_folds import make_default_splitter
 
 
 def test_group_folds_partition_stratify_and_vary():
@@ -55,7 +55,7 @@ def test_prevalence_is_as_close_as_scikit_learns_and_repeats_differ(subject_coun
     tests = [t for _, t in RepeatedStratifiedGroupKFold(4, 10, random_state=0).split(y, y, groups)]
     peer_tests = [test for _, test in StratifiedGroupKFold(4).split(y, y, groups)]
     error, peer_error = (
-        np.mean([abs(y[test].mean() - y.mean()) for test in each]) for each in (tests, peer_tests)
+        np.mean([abs(y[test].mean() - y.mean()) for test in folds]) for folds in (tests, peer_tests)
     )
     print(f"Prevalence error: {error:.3f}; StratifiedGroupKFold: {peer_error:.3f}")
     assert error < peer_error + 0.01

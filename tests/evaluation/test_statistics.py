@@ -77,7 +77,7 @@ def test_friedman_pairwise_pvalues_are_exact(dataset_count):
 def test_friedman_adjusts_over_the_pairs_of_the_control():
     scores = pd.DataFrame(np.random.default_rng(0).random((12, 11)) + np.arange(11))
     pairwise = friedman(scores, control=4).pairwise
-    assert sorted(pairwise.index) == [(4, rival) for rival in range(11) if rival != 4]
+    assert sorted(pairwise.index) == [(4, other) for other in range(11) if other != 4]
     assert_allclose(pairwise["pvalue_holm"], 10 * 2 / 2**12)
     assert len(friedman(scores).pairwise) == 55
 

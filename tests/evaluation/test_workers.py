@@ -2,7 +2,9 @@
 
 import os
 import threading
+import time
 
+import joblib
 import pytest
 from pandas.testing import assert_frame_equal
 from sklearn.datasets import make_classification
@@ -25,6 +27,25 @@ def assert_sequential_predictions(result):
     expected = compare(MODELS, X, y, cv=2, random_state=0)
     for name in MODELS:
         assert_frame_equal(result.predictions(name), expected.predictions(name))
+
+
+@pytest.fixture(params=["loky", "multiprocessing"], autouse=True)
+def backend(request):
+    with joblib.parallel_config(request.param):
+        yield
+
+
+def test_each_fit_is_stored_as_it_ends(tmp_path):
+    class WaitingForest(RandomForestClassifier):
+        def fit(self, X, y):
+            deadline = time.monotonic() + 60
+            while not any(tmp_path.glob("fit-*")):
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+            return super().fit(X, y)
+
+    models = MODELS | {"waiting": WaitingForest(2)}
+    assert not compare(models, X, y, cv=2, n_jobs=2, checkpoint=tmp_path).failures
 
 
 def test_fit_that_kills_its_worker_fails_alone():

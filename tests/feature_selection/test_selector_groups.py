@@ -119,8 +119,11 @@ def test_feature_that_identifies_subjects_is_not_selected():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"estimator": LeakDetector(), "cv": KFold(2)}, r"cv \(KFold\) splits a subject"),
-        ({"estimator": GridSearchCV(LeakDetector(), {}, cv=KFold(2))}, "ignores groups"),
+        ({"estimator": LeakDetector(), "cv": KFold(2)}, r"cv \(KFold\) splits \d+ subject"),
+        (
+            {"estimator": GridSearchCV(LeakDetector(), {}, cv=KFold(2))},
+            r"cv \(KFold\) splits \d+ subject",
+        ),
     ],
 )
 def test_splitter_that_splits_a_subject_is_refused(settings, message):

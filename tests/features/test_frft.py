@@ -40,13 +40,13 @@ def test_transform_is_unitary_additive_and_equals_dft_at_order_one(n, method):
     assert_allclose(build_matrix(n, 1, method), dft, atol=1e-12)
 
 
-def integrate_gaussian_frft(t, order, centre=0.7):
+def integrate_gaussian_frft(t, order, center=0.7):
     """Integrate the chirp kernel against a shifted, narrow Gaussian."""
     angle = order * np.pi / 2
     s = np.linspace(-6, 6, 20_001)[:, None]
     cot = 1 / np.tan(angle)
     kernel = np.exp(1j * np.pi * ((s**2 + t**2) * cot - 2 * s * t / np.sin(angle)))
-    terms = kernel * np.exp(-1.5 * np.pi * (s - centre) ** 2)
+    terms = kernel * np.exp(-1.5 * np.pi * (s - center) ** 2)
     return np.sqrt(1 - 1j * cot) * terms.sum(axis=0) * 12 / 20_000
 
 

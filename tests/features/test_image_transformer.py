@@ -117,7 +117,7 @@ def test_threads_share_a_small_cache(monkeypatch):
     [
         (np.where(np.arange(20)[:, None, None] == 7, np.nan, IMAGES), {}, "Image 7 .* NaN"),
         (IMAGES[0].reshape(1, -1), {}, r"image_shape=\(height, width\)"),
-        (IMAGES[..., None], {}, "colour"),
+        (IMAGES[..., None], {}, "color"),
         ([IMAGES[0], IMAGES[1].T], {}, "one shape"),
         (IMAGES, {"image_shape": (48, 40)}, "does not match"),
         (IMAGES, {"entropy": ("log", "renyi")}, "entropy must be one of"),

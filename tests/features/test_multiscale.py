@@ -7,7 +7,6 @@ from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils import estimator_checks
 
 from sklearn_metaheur.features import (
     AMFMTransformer,
@@ -30,14 +29,6 @@ def compute_table(X, transformer=None, **parameters):
     return model.set_output(transform="pandas").fit_transform(X)
 
 
-@pytest.mark.parametrize("transformer_class", [MultiScaleTransformer, IntensityGradientTransformer])
-def test_estimator_checks_pass(transformer_class):
-    name = transformer_class.__name__
-    estimator_checks.check_estimator(transformer_class(), on_skip=None)
-    estimator_checks.check_transformer_get_feature_names_out_pandas(name, transformer_class())
-    estimator_checks.check_dataframe_column_names_consistency(name, transformer_class())
-
-
 @pytest.mark.parametrize("transformer_class", [FRFEMapTransformer, WaveletTransformer])
 @pytest.mark.parametrize(
     ("region", "window"),
@@ -56,7 +47,7 @@ def test_named_columns_equal_features_of_their_region(transformer_class, region,
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 7), (10, 10), (181, 217), (70,)])
-def test_grids_cover_and_crops_are_centred_at_any_size(shape):
+def test_grids_cover_and_crops_are_centered_at_any_size(shape):
     indices = np.arange(np.prod(shape)).reshape(1, *shape)
     pixels = FunctionTransformer(flatten_images)
     table = compute_table(indices, pixels, crops=[0.8, 1e-12], grids=[4], image_shape=shape)

@@ -1,5 +1,8 @@
 """scikit-learn's own checks, and its meta-estimators."""
 
+import importlib
+import inspect
+import pkgutil
 import re
 
 import numpy as np
@@ -10,24 +13,50 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, StackingClassifier
 from sklearn.inspection import permutation_importance
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_validate
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils import estimator_checks as checks
 
+import sklearn_metaheur
 from sklearn_metaheur import (
     FRFEMapTransformer,
     MetaheuristicMLPClassifier,
     MetaheuristicMLPRegressor,
 )
-from sklearn_metaheur.features import AMFMTransformer, GLCMGLRLTransformer, WaveletTransformer
+from sklearn_metaheur.feature_selection import MetaheuristicFeatureSelector
 from sklearn_metaheur.optimizers import MBO, OPTIMIZERS
 
-NETWORKS = MetaheuristicMLPClassifier, MetaheuristicMLPRegressor
-TRANSFORMERS = FRFEMapTransformer, GLCMGLRLTransformer, AMFMTransformer, WaveletTransformer
+PUBLIC_MODULES = [
+    importlib.import_module(f"sklearn_metaheur.{module.name}")
+    for module in pkgutil.iter_modules(sklearn_metaheur.__path__)
+    if not module.name.startswith("_")
+]
+EXPORTS = [getattr(module, name) for module in PUBLIC_MODULES for name in module.__all__]
+ESTIMATOR_CLASSES = list(
+    dict.fromkeys(cls for cls in EXPORTS if isinstance(cls, type) and hasattr(cls, "fit"))
+)
+SEARCH_SETTINGS = {"cv": 2, "population_size": 4, "max_evals": 6}
+#: The constructor arguments of the classes that need some, or that are checked with several.
+ARGUMENTS = {
+    MetaheuristicMLPClassifier: [{"optimizer": name} for name in OPTIMIZERS],
+    MetaheuristicMLPRegressor: [{"optimizer": name} for name in OPTIMIZERS],
+    MetaheuristicFeatureSelector: [
+        {"estimator": estimator} | SEARCH_SETTINGS
+        for estimator in (LinearRegression(), KNeighborsClassifier(1))
+    ],
+}
+ESTIMATORS = [cls(**params) for cls in ESTIMATOR_CLASSES for params in ARGUMENTS.get(cls, [{}])]
 X, y = make_classification(150, 4, n_redundant=0, class_sep=2, weights=[0.7], random_state=0)
 NETWORK = MetaheuristicMLPClassifier((4,), max_evals=800, random_state=0)
 
 
-def assert_checks_pass(estimator):
+def test_estimators_are_discovered():
+    assert {FRFEMapTransformer, *ARGUMENTS} < set(ESTIMATOR_CLASSES)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda model: " ".join(repr(model).split()))
+def test_estimator_checks_pass(estimator):
     results = checks.check_estimator(estimator, on_skip=None)
     skipped = {result["check_name"] for result in results if result["status"] != "passed"}
     assert len(results) > 40
@@ -37,28 +66,20 @@ def assert_checks_pass(estimator):
     }
 
 
-@pytest.mark.parametrize("kind", NETWORKS)
-def test_networks_pass_the_estimator_checks(kind, optimizer_name):
-    assert_checks_pass(kind(optimizer=optimizer_name))
+@pytest.mark.parametrize("cls", ESTIMATOR_CLASSES)
+def test_feature_names_are_checked(cls):
+    estimator = cls(**ARGUMENTS.get(cls, [{}])[0])
+    checks.check_dataframe_column_names_consistency(cls.__name__, estimator)
+    if hasattr(estimator, "transform"):
+        checks.check_set_output_transform_pandas(cls.__name__, estimator)
+        checks.check_transformer_get_feature_names_out(cls.__name__, estimator)
+        checks.check_transformer_get_feature_names_out_pandas(cls.__name__, estimator)
 
 
-@pytest.mark.parametrize("kind", TRANSFORMERS)
-def test_transformers_pass_the_estimator_checks(kind):
-    assert_checks_pass(kind())
-    checks.check_set_output_transform_pandas(kind.__name__, kind())
-    checks.check_transformer_get_feature_names_out(kind.__name__, kind())
-    checks.check_transformer_get_feature_names_out_pandas(kind.__name__, kind())
-
-
-@pytest.mark.parametrize("kind", [*NETWORKS, FRFEMapTransformer])
-def test_column_names_are_checked(kind):
-    checks.check_dataframe_column_names_consistency(kind.__name__, kind())
-
-
-@pytest.mark.parametrize("kind", [*NETWORKS, *TRANSFORMERS, *OPTIMIZERS.values()])
-def test_docstrings_list_every_parameter(kind):
-    headings = re.findall(r"^\s*(\w+(?:, \w+)*)(?: : .*)?$", kind.__doc__, re.MULTILINE)
-    assert set(kind().get_params()) <= set(", ".join(headings).split(", "))
+@pytest.mark.parametrize("cls", [*ESTIMATOR_CLASSES, *OPTIMIZERS.values()])
+def test_docstrings_list_every_parameter(cls):
+    headings = re.findall(r"^\s*(\w+(?:, \w+)*)(?: : .*)?$", cls.__doc__, re.MULTILINE)
+    assert set(inspect.signature(cls).parameters) <= set(", ".join(headings).split(", "))
 
 
 @pytest.mark.parametrize(

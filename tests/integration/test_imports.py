@@ -1,11 +1,10 @@
 """The direction of imports between modules."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
-
-import pytest
 
 import sklearn_metaheur
 
@@ -16,14 +15,25 @@ MODULES = {
 }
 
 
+def iter_runtime_nodes(node):
+    """Yield the nodes of a syntax tree, except those under `if TYPE_CHECKING`."""
+    if not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        yield node
+        for child in ast.iter_child_nodes(node):
+            yield from iter_runtime_nodes(child)
+
+
 def iter_imports():
     """Yield each importing module, and the dotted name that it imports from this package."""
     for module, path in MODULES.items():
         package = module if path.stem == "__init__" else module.rpartition(".")[0]
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level:
-                source = resolve_name("." * node.level + (node.module or ""), package)
-                yield from ((module, f"{source}.{alias.name}") for alias in node.names)
+        for node in iter_runtime_nodes(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = ""
+                if isinstance(node, ast.ImportFrom):
+                    prefix = resolve_name("." * node.level + (node.module or ""), package) + "."
+                names = [prefix + alias.name for alias in node.names]
+                yield from ((module, name) for name in names if name.startswith(ROOT.name))
 
 
 def get_subpackage(name):
@@ -36,14 +46,24 @@ def test_no_private_import_crosses_subpackages():
     assert not [pair for pair in crossings if "._" in "." + pair[1].split(".", 2)[-1]]
 
 
-@pytest.mark.parametrize("depth", [2, None], ids=["subpackages", "modules"])
-def test_imports_have_no_cycle(depth):
+def test_subpackages_import_only_those_that_the_manual_lists():
+    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\| `(\w+)` \|.*\|(.*)\|$", page)
+    allowed = {name: set(re.findall(r"`(\w+)`", cell)) for name, cell in rows}
+    order = list(allowed)
+    assert all(order.index(a) < order.index(b) for a in allowed for b in allowed[a])
+    actual = {get_subpackage(module): set() for module in MODULES}
+    for module, name in iter_imports():
+        importer = get_subpackage(module)
+        actual[importer] |= {get_subpackage(name)} - {importer, "_utils"}
+    del actual[""]  # the top-level package
+    assert actual == allowed
+
+
+def test_modules_have_no_import_cycle():
     graph = {}
     for module, name in iter_imports():
-        source = name if name in MODULES else name.rpartition(".")[0]
-        importer, imported = (".".join(each.split(".")[:depth]) for each in (module, source))
-        if importer != imported:
-            graph.setdefault(importer, set()).add(imported)
+        graph.setdefault(module, set()).add(name if name in MODULES else name.rpartition(".")[0])
     assert set(TopologicalSorter(graph).static_order()) >= set(graph)  # raises on a cycle
 
 

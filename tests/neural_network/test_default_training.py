@@ -45,7 +45,7 @@ def test_alpha_and_width_follow_the_noise():
     assert checkerboard.score(unseen, unseen.astype(int).sum(axis=1) % 2) > 0.96
 
 
-def test_groups_keep_the_penalty_from_rewarding_memorisation():
+def test_groups_keep_the_penalty_from_rewarding_memorization():
     rng = np.random.default_rng(0)
     groups = np.arange(40).repeat(10)
     features = rng.normal(size=(40, 10))[groups] + rng.normal(0, 0.05, (400, 10))

@@ -42,8 +42,8 @@ def run_scipy_de(fun, bounds, rng):
 
 def test_the_registry_and_the_exports_agree():
     exports = [getattr(optimizers, name) for name in optimizers.__all__]
-    classes = {each for each in exports if isinstance(each, type) and issubclass(each, Optimizer)}
-    assert {each for each in classes if not inspect.isabstract(each)} == set(OPTIMIZERS.values())
+    classes = {cls for cls in exports if isinstance(cls, type) and issubclass(cls, Optimizer)}
+    assert {cls for cls in classes if not inspect.isabstract(cls)} == set(OPTIMIZERS.values())
 
 
 def test_a_seed_reproduces_the_run(optimizer_name):

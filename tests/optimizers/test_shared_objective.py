@@ -1,4 +1,4 @@
-"""Every gradient-free optimizer minimises the same default objective in the same box."""
+"""Every gradient-free optimizer minimizes the same default objective in the same box."""
 
 import numpy as np
 import pytest

@@ -31,7 +31,7 @@ def test_permutations_match_features_of_reflected_and_rotated_images():
     assert_allclose(features[0][model["classifier"].permutations], features, atol=0.03)
 
 
-def test_augmentation_generalises_to_unseen_corners():
+def test_augmentation_generalizes_to_unseen_corners():
     y = np.arange(40) % 2
     model = make_image_pipeline().fit(make_spot_images([(6, 6), (0, 0)] * 20), y)
     assert model.score(make_spot_images([(6, 6), (12, 12)] * 20, seed=1), y) > 0.9

@@ -1,10 +1,12 @@
 """The HTML report."""
 
+import base64
 import dataclasses
 import re
 import stat
 from html.parser import HTMLParser
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -16,9 +18,9 @@ from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit
 from sklearn.naive_bayes import GaussianNB
 
 from sklearn_metaheur import MetaheuristicMLPClassifier
-from sklearn_metaheur._report.formatting import remove_addresses
 from sklearn_metaheur._utils.files import write_text_atomically
 from sklearn_metaheur.evaluation import Comparison, compare
+from sklearn_metaheur.evaluation._report.formatting import remove_addresses
 
 
 class Page(HTMLParser):
@@ -69,8 +71,16 @@ def page(comparison, tmp_path_factory):
 def test_report_is_self_contained_and_escapes_text(page, comparison):
     assert not {"script", "b", "link"} & set(page.tags)
     assert all(name in page.text for name in [*comparison.fits, "positive class: <b>$x_$"])
-    assert all(source.startswith("data:image/png") for source in page.sources)
+    assert all(source.startswith("data:image/svg+xml") for source in page.sources)
     assert not pyplot.get_fignums()
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_figures_leave_text_to_the_browsers_fonts(tmp_path):
+    result = compare({"模型 <b>\v": GaussianNB()}, *load_iris(return_X_y=True), cv=2)
+    sources = Page(result, tmp_path).sources
+    images = [ElementTree.fromstring(base64.b64decode(url.partition(",")[2])) for url in sources]
+    assert "模型 <b>" in "".join(images[0].itertext())
 
 
 def test_first_table_has_the_confidence_intervals(page, comparison):

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from sklearn_metaheur._report.latex_text import escape_latex
 from sklearn_metaheur.evaluation import Fit, MultiComparison
+from sklearn_metaheur.evaluation._report.latex_text import escape_latex
 
 
 def make_multi_comparison(method_count, problem_count, scale=1.0):

@@ -40,7 +40,7 @@ def compute_entropy_map(images: Array, settings: EntropySettings, device: Device
     """Return the entropies in bits, of shape (n_images, n_features)."""
     values = convert_to_float(images, settings.rescale)
     gains: Array = np.ones(len(values))
-    if not settings.rescale:  # Normalise, so that the squares stay within float32's range.
+    if not settings.rescale:  # Normalize, so that the squares stay within float32's range.
         gains = abs(values).reshape(len(values), -1).max(axis=1)
         values = (values.T / np.where(gains, gains, 1)).T
     if values.ndim == 2:

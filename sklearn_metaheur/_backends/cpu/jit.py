@@ -1,12 +1,11 @@
-"""How this package compiles a function."""
+"""The decorators of kernels that depend on the vector width."""
 
 import zlib
 from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
-import numba
-
+from ..._utils.jit import compile_kernel, kernel
 from .simd import CPU_FEATURES
 
 # numba's cache notices changes to a kernel's own file only, yet kernels inline these modules,
@@ -18,26 +17,16 @@ _CACHE_KEY = zlib.crc32(
 )
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile plain loops, with every fast-math flag that leaves NaN and division alone."""
-    return _compile(function, {"contract", "reassoc", "nsz"})
-
-
 def simd_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a call of `@vectorized` code, whose rounding steps must not be regrouped."""
-    return _compile(function, {"contract"})
+    return compile_kernel(_add_cache_key(function), {"contract"})
 
 
-def _compile(function: Callable[..., Any], fastmath: set[str]) -> Callable[..., Any]:
-    """Compile on first use: serial, without the GIL, and cached on disk if possible."""
+def tile_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile plain loops that read constants of `simd`, such as `LANES`."""
+    return kernel(_add_cache_key(function))
+
+
+def _add_cache_key(function: Callable[..., Any]) -> Callable[..., Any]:
     function.__qualname__ += f"_{_CACHE_KEY:08x}"
-    options: dict[str, Any] = {
-        "nogil": True,
-        "fastmath": fastmath,
-        "error_model": "numpy",
-        "no_cfunc_wrapper": True,
-    }
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no cache directory is writable
-        return numba.njit(**options)(function)
+    return function

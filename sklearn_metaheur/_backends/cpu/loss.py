@@ -151,7 +151,7 @@ class CpuEvaluator:
     def _run_kernel(
         self, loss_kernel: Callable[..., Any], batch: tuple[Array, ...], data: tuple[Any, ...]
     ) -> None:
-        """Call a loss kernel with `batch`, `data` and scratch memory, in parts if threads pay."""
+        """Call a loss kernel on `batch`, in parts if the work exceeds `_TASK_WORK`."""
         count = len(batch[0])
         if self._pool.size == 1 or count * self._work <= _TASK_WORK:
             loss_kernel(*batch, *data, self._free_scratch[0])
@@ -159,7 +159,7 @@ class CpuEvaluator:
 
         def add_part(part: slice) -> None:
             scratch = self._free_scratch.pop()
-            arrays = (each[part] if len(each) == count else each for each in batch)
+            arrays = (array[part] if len(array) == count else array for array in batch)
             loss_kernel(*arrays, *data, scratch)
             self._free_scratch.append(scratch)
 

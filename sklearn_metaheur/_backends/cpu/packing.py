@@ -8,14 +8,14 @@ import numpy as np
 from ..._utils.row_blocks import iter_indexed_rows
 from ..._utils.types import Array
 from ..loss import TrainingSet
-from .jit import kernel
+from .jit import tile_kernel
 from .simd import LANES, aligned_empty
 
 
 class Tiles(NamedTuple):
     """Each fold starts a new tile. Padding rows are zero, and so is their weight."""
 
-    #: Standardised, as (tile, feature, lane).
+    #: Standardized, as (tile, feature, lane).
     features: Array
     #: As (tile, column, lane): the targets, and then the weights.
     labels: Array
@@ -24,7 +24,7 @@ class Tiles(NamedTuple):
 
 
 def pack_tiles(data: TrainingSet) -> Tiles:
-    """Standardise and transpose the rows."""
+    """Standardize and transpose the rows."""
     inputs = data.input_statistics
     target_count = data.targets.shape[1]
     outputs = data.target_statistics._replace(used=np.arange(target_count))
@@ -46,19 +46,19 @@ def pack_tiles(data: TrainingSet) -> Tiles:
     return Tiles(features, labels, bounds)
 
 
-@kernel
+@tile_kernel
 def _transpose_rows(
     tiles: Array, rows: Array, index: Array, mean: Array, scale: Array, used: Array
 ) -> None:
-    """Write the standardised `used` columns of rows[index] to the tiles' leading vectors."""
-    centres = np.empty(len(used))
+    """Write the standardized `used` columns of rows[index] to the tiles' leading vectors."""
+    centers = np.empty(len(used))
     factors = np.empty(len(used))
     for k in range(len(used)):
-        centres[k] = mean[used[k]]
+        centers[k] = mean[used[k]]
         factors[k] = 1 / scale[used[k]]
     for i in range(len(index)):
         row = rows[index[i]]
         tile = tiles[i // LANES]
         lane = np.uint64(i % LANES)
         for k in range(len(used)):
-            tile[k, lane] = (row[np.uint64(used[k])] - centres[k]) * factors[k]
+            tile[k, lane] = (row[np.uint64(used[k])] - centers[k]) * factors[k]

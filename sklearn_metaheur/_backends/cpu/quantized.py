@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.types import Array
-from .jit import kernel
+from .jit import tile_kernel
 from .layers import Layer, SumsEmitter
 from .loss_kernel import FirstLayer
 from .simd import (
@@ -69,7 +69,7 @@ def quantize_features(features: Array, row_count: int) -> QuantizedFeatures:
     return QuantizedFeatures(pairs, step, float(max_weight - 1))
 
 
-@kernel
+@tile_kernel
 def _measure_features(absolute_sums: Array, features: Array) -> float:
     """Add up each column's absolute values, and return the largest norm of a row."""
     largest = np.float32(0)
@@ -88,7 +88,7 @@ def _measure_features(absolute_sums: Array, features: Array) -> float:
     return math.sqrt(largest) * 1.0001  # covers the rounding of the squares
 
 
-@kernel
+@tile_kernel
 def _pack_pairs(pairs: Array, features: Array, factor: np.float32) -> None:
     last = features.shape[1] - 1
     for tile in range(len(pairs)):
@@ -101,7 +101,7 @@ def _pack_pairs(pairs: Array, features: Array, factor: np.float32) -> None:
                 pairs[tile, k, lane] = (low & 0xFFFF) | (high << 16)
 
 
-@kernel
+@tile_kernel
 def quantize_weights(
     weights: Array, scales: Array, population: Array, widths: Array, step: float, max_weight: float
 ) -> None:

@@ -18,7 +18,7 @@ _MIN_SPLIT_MAGNITUDE = 0.25
 class DeviceTables(NamedTuple):
     """One row per entry of `TrainingSet.row_indices`."""
 
-    #: Standardised, and padded with zero columns to whole blocks.
+    #: Standardized, and padded with zero columns to whole blocks.
     features: torch.Tensor
     targets: torch.Tensor
     weights: torch.Tensor
@@ -27,7 +27,7 @@ class DeviceTables(NamedTuple):
 
 
 def upload_training_set(data: TrainingSet, device: torch.device) -> DeviceTables:
-    """Transfer the selected rows in storage order; standardise and reorder them on the device."""
+    """Transfer the selected rows in storage order; standardize and reorder them on the device."""
     row_count = len(data.row_indices)
     feature_count = get_padded_size(len(data.input_statistics.used))
     target_count = data.targets.shape[1]

@@ -133,7 +133,7 @@ class GraphLauncher:
         self._stream.synchronize()
 
     def _capture_graph(self, arguments: tuple[int, ...]) -> torch.cuda.CUDAGraph:
-        # torch.cuda.graph would also synchronise the device and empty the allocator's cache.
+        # torch.cuda.graph would also synchronize the device and empty the allocator's cache.
         graph = torch.cuda.CUDAGraph()
         with _CAPTURE_LOCK, _disable_gc(), torch.cuda.stream(_get_capture_stream(self._device)):
             graph.capture_begin(capture_error_mode="thread_local")

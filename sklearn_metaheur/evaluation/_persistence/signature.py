@@ -1,0 +1,134 @@
+"""What identifies the fits of one estimator or optimizer in a checkpoint."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sklearn.base import BaseEstimator
+
+from ..._meta.components import iter_outermost_components
+from .fingerprint import PACKAGE_NAME, Hasher
+from .hash_components import FingerprintError
+
+#: Increment this when a release changes what our estimators or optimizers compute for the same
+#: constructor call, which includes a changed default. Releases 0.1.0 and 0.2.0 are 1 and 2.
+TRAINING_VERSION = 3
+#: The training version of a method that contains nothing of ours.
+THIRD_PARTY_VERSION = 0
+
+#: The paths under which a signature holds the hashes of its study. Release 0.2.0 lacks the second.
+STUDY_PATH = "data, function or budget"
+BUDGET_PATH = "bounds or budget"
+
+#: Parameters that change no result: of any estimator, and of those from the given packages.
+_OPERATIONAL_PARAMETERS = {"n_jobs", "verbose"}
+_PACKAGE_OPERATIONAL_PARAMETERS = {
+    "sklearn": {"memory", "pre_dispatch", "cache_size"},
+    "imblearn": {"memory"},
+    PACKAGE_NAME: {"cache"},
+}
+
+
+@dataclass(frozen=True)
+class Signature:
+    """The hashes of one method in one study.
+
+    `settings` has one hash per parameter, so that a parameter added in a later release does
+    not invalidate it; `defaults` lists those that were left at their default.
+    """
+
+    settings: dict[str, str]
+    defaults: list[str]
+    training_version: int
+    #: The settings that hold a function of the user's. A docstring or a counter changes their
+    #: hash, so only a refit shows whether they matter. This and the next field are not stored.
+    function_paths: frozenset[str] = frozenset()
+    has_user_code: bool = False
+
+    def find_changed_settings(self, stored: "Signature") -> list[str]:
+        """Return the paths of the parameters that the user had set differently in `stored`."""
+        defaults = set(self.defaults)
+        stored_defaults = set(stored.defaults)
+        ignored = (
+            (defaults & stored_defaults)
+            | ((defaults | {BUDGET_PATH}) - stored.settings.keys())
+            | (stored_defaults - self.settings.keys())
+        )
+        return [
+            path
+            for path in self.settings | stored.settings
+            if path not in ignored and self.settings.get(path) != stored.settings.get(path)
+        ]
+
+
+class _Setting(NamedTuple):
+    path: str
+    value: Any
+    is_default: bool
+
+
+def compute_signature(method: Any, study_values: Mapping[str, Any]) -> Signature:
+    """Return the signature of an estimator or optimizer, in a study with these values by path."""
+    settings = [_Setting(path, value, False) for path, value in study_values.items()]
+    settings += _iter_settings(_Setting("", method, False))
+    hashers = {setting.path: Hasher() for setting in settings}
+    hashes = {}
+    for path, value, _ in settings:
+        try:
+            hashes[path] = hashers[path].compute(value)
+        except FingerprintError:  # such as a generator, which also only a refit can check
+            hashes[path] = ""
+            hashers[path].has_user_function = True
+    uses_package = any(hasher.uses_package for hasher in hashers.values())
+    return Signature(
+        settings=hashes,
+        defaults=[setting.path for setting in settings if setting.is_default],
+        # The budget of an optimizer's run is enforced by our loop.
+        training_version=(
+            TRAINING_VERSION if uses_package or BUDGET_PATH in hashes else THIRD_PARTY_VERSION
+        ),
+        function_paths=frozenset(path for path in hashes if hashers[path].has_user_function),
+        has_user_code=any(h.has_user_function or h.has_user_class for h in hashers.values()),
+    )
+
+
+def is_default_value(estimator: Any, name: str, value: Any) -> bool:
+    """Return True if `value` is the parameter's default, or its value in earlier releases."""
+    defaults = [getattr(estimator, "_legacy_parameters", {}).get(name, inspect.Parameter.empty)]
+    if parameter := inspect.signature(type(estimator).__init__).parameters.get(name):
+        defaults.append(parameter.default)
+    return _is_plain(value) and repr(value) in map(repr, defaults)
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, tuple | list):
+        return all(map(_is_plain, value))
+    return isinstance(value, str | int | float | None)
+
+
+def _iter_settings(setting: _Setting) -> Iterator[_Setting]:
+    """Flatten nested estimators into their classes and the parameters that `clone` keeps."""
+    path, value, _ = setting
+    if _is_cloned_by_parameters(value):
+        prefix = f"{path}." if path else ""
+        yield _Setting(f"{prefix}__class__", type(value), False)
+        if output_config := getattr(value, "_sklearn_output_config", None):
+            yield _Setting(f"{prefix}set_output", output_config, False)
+        package_name = type(value).__module__.partition(".")[0]
+        ignored = _OPERATIONAL_PARAMETERS | _PACKAGE_OPERATIONAL_PARAMETERS.get(package_name, set())
+        for name, parameter in value.get_params(deep=False).items():
+            if name not in ignored:
+                is_default = is_default_value(value, name, parameter)
+                yield from _iter_settings(_Setting(prefix + name, parameter, is_default))
+    elif type(value) in (list, tuple, dict) and list(iter_outermost_components(value)):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _iter_settings(_Setting(f"{path}[{key!r}]", item, False))
+    else:
+        yield setting
+
+
+def _is_cloned_by_parameters(value: Any) -> bool:
+    """Return False for a FrozenEstimator, and for others whose clones keep fitted state."""
+    clone_method = getattr(type(value), "__sklearn_clone__", BaseEstimator.__sklearn_clone__)
+    return hasattr(type(value), "get_params") and clone_method is BaseEstimator.__sklearn_clone__

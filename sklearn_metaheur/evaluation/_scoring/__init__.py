@@ -1,0 +1,1 @@
+"""Scores, intervals and tests, computed from the predictions of a study."""
