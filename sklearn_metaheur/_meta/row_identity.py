@@ -1,6 +1,6 @@
 """Identify the rows that a meta-estimator passes to its estimators, or report that none fit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -33,9 +33,7 @@ class GroupedRows:
         subsets: Sequence[Array] = (),
         preserves_order: bool = False,
     ) -> None:
-        self.X = X
-        self.y = y
-        self.groups = groups
+        self.replace_rows(X, y, groups)
         self.subsets = subsets
         self.preserves_order = preserves_order
 
@@ -44,12 +42,13 @@ class GroupedRows:
         self.X = X
         self.y = y
         self.groups = groups
+        self._original_y = y.copy() if isinstance(y, np.ndarray) else None
         for name in "_table", "_row_hashes":
             vars(self).pop(name, None)
 
     def find_groups(self, X: Any, y: Any) -> Array | None:
         """Return the group of each row of `X`, or None unless there is exactly one answer."""
-        if self.groups is None:
+        if self.groups is None or self._is_reordered():
             return None
         is_same_order = self.preserves_order or X is self.X or _is_same_view(y, self.y)
         if is_same_order and count_rows(X) == len(self.groups):
@@ -84,26 +83,48 @@ class GroupedRows:
     def _row_hashes(self) -> Array:
         return _hash_rows(self._table)
 
+    def _is_reordered(self) -> bool:
+        """Return True if the meta-estimator has shuffled its own targets in place."""
+        y = self._original_y
+        return not (y is None or np.array_equal(y, self.y) or _is_relabeling(y, self.y))
+
     def _find_rows(self, table: Any, y: Any) -> Array | None:
         all_rows = np.arange(self._table.shape[0])
         subsets = [rows for rows in (all_rows, *self.subsets) if len(rows) == table.shape[0]]
         hashes = _hash_rows(table)
         matches = [rows for rows in subsets if np.array_equal(self._row_hashes[rows], hashes)]
-        matches = matches or self._match_columns(table, subsets, _hash_columns)
+        matches = matches or self._match_columns(table, subsets)
         if not matches and ((rows := self._look_up(hashes)) >= 0).all():
             return rows  # a bootstrap sample, or any other selection of identifiable rows
-        matches = matches or self._match_columns(table, subsets, _hash_column_ranks)
+        matches = matches or self._match_ranks(table, subsets)
         if len(matches) > 1 and y is not None and self.y is not None:
             matches = [rows for rows in matches if _is_relabeling(np.asarray(self.y)[rows], y)]
         return matches[0] if len({rows.tobytes() for rows in matches}) == 1 else None
 
-    def _match_columns(
-        self, table: Any, subsets: list[Array], hash_columns: Callable[[Any], Array]
-    ) -> list[Array]:
+    def _match_columns(self, table: Any, subsets: list[Array]) -> list[Array]:
         """Return the subsets that have every column of `table`."""
-        if not (subsets and len(hashes := hash_columns(table))):
+        hashes = _hash_rows(table.T if subsets else [])
+        return [rows for rows in subsets if np.isin(hashes, _hash_rows(self._table[rows].T)).all()]
+
+    def _match_ranks(self, table: Any, subsets: list[Array]) -> list[Array]:
+        """Return the subsets with columns that sort as those of `table` do, as after scaling.
+
+        Unless all columns match, those that do must tell the groups apart.
+        """
+        if not subsets or sparse.issparse(table) or sparse.issparse(self._table):
             return []
-        return [rows for rows in subsets if np.isin(hashes, hash_columns(self._table[rows])).all()]
+        assert self.groups is not None
+        ranks = _rank_columns(table)
+        matches = []
+        for rows in subsets:
+            known_ranks = _rank_columns(self._table[rows])
+            known_hashes = _hash_rows([*known_ranks.T, *(len(rows) + 1 - known_ranks.T)])
+            is_known = np.isin(_hash_rows(ranks.T), known_hashes)
+            keys = _hash_rows(ranks[:, is_known]).tolist()
+            is_identified = len(set(keys)) == len(set(zip(keys, self.groups[rows], strict=True)))
+            if is_known.any() and (is_known.all() or is_identified):
+                matches.append(rows)
+        return matches
 
     def _look_up(self, hashes: Array) -> Array:
         """Return a row index for each hash. It is ambiguous if several groups have the hash."""
@@ -147,14 +168,8 @@ def _hash_rows(table: Any) -> Array:
     return np.array([xxhash.xxh3_64_intdigest(_encode_row(row)) for row in table], np.uint64)
 
 
-def _hash_columns(table: Any) -> Array:
-    return _hash_rows(table.T)
-
-
-def _hash_column_ranks(table: Any) -> Array:
-    """Hash each dense numeric column by the order of its values, which scaling preserves."""
-    columns = [] if sparse.issparse(table) else _select_numeric_columns(table).T
-    return _hash_rows([stats.rankdata(column, nan_policy="omit") for column in columns])
+def _rank_columns(table: Array) -> Array:
+    return stats.rankdata(_select_numeric_columns(table), axis=0, nan_policy="omit")
 
 
 def _encode_row(row: Array) -> bytes:

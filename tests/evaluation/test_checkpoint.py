@@ -20,6 +20,7 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, RandomizedSearchCV
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
@@ -251,6 +252,29 @@ def test_change_that_does_not_affect_the_first_fold_is_detected(run_study):
         assert count_reused(first, run_study(Oracle(), **settings)) == 0
 
 
+def test_edit_that_affects_only_one_fold_is_detected(run_study):
+    def make(expression):
+        source = f"""class Model(GaussianNB):
+            def predict(self, X):
+                return {expression}"""
+        exec(source, namespace := {"GaussianNB": GaussianNB, "__name__": "user_module"})
+        return namespace["Model"]()
+
+    settings = {"X": np.arange(60.0)[:, None], "y": np.arange(60) % 2, "cv": KFold(6)}
+    first = run_study(make("X[:, 0] < 0"), **settings)
+    with pytest.warns(UserWarning, match=REFIT_WARNING):
+        assert count_reused(first, run_study(make("X[:, 0] > 58"), **settings)) == 0
+
+
+def test_offset_of_the_targets_hides_no_change(run_study):
+    columns = [0]
+    model = make_pipeline(FunctionTransformer(lambda X: X[:, columns]), Ridge())
+    first = run_study(model, y=1e9 + X[:, 1])
+    columns.append(1)
+    with pytest.warns(UserWarning, match=REFIT_WARNING):
+        assert count_reused(first, run_study(model, y=1e9 + X[:, 1])) == 0
+
+
 def test_irreproducible_estimator_resumes_with_a_warning_unless_it_clearly_changed(run_study):
     rng = np.random.default_rng(0)
 
@@ -272,6 +296,7 @@ def test_another_process_resumes(tmp_path):
     script = f"""{USER_MODULE}
 from scipy import stats
 from sklearn.datasets import load_iris
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import RandomizedSearchCV
 from sklearn_metaheur.evaluation import compare
 

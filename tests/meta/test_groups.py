@@ -146,7 +146,9 @@ CLASSIFIERS = {
     "sequential selection": make_pipeline(SequentialFeatureSelector(CHECKER, cv=2), CHECKER),
     "elimination": RFECV(CHECKER, cv=2),
     "wrapper": Wrapper(ResampledClassifier(), lambda X, y: (X[::-2], y[::-2])),
-    "scaling wrapper": Wrapper(CHECKER, lambda X, y: (X + 0.1, y.copy())),
+    "scaling wrapper": Wrapper(
+        CHECKER, lambda X, y: (np.c_[X[:, :1] + 0.1, 0 * X[:, 1:]], y.copy())
+    ),
     "projecting wrapper": Wrapper(CHECKER, lambda X, y: (np.sort(X, axis=1), y)),
     "sampler": SamplerPipeline([("sampler", JitterSampler()), ("last", ResampledClassifier())]),
 }
@@ -229,6 +231,12 @@ def test_unsupported_nesting_is_refused_before_any_fit(model, tmp_path):
         run_selector(model)
 
 
+def shuffle_in_place(X, y):
+    for values in X, y:
+        np.random.default_rng(0).shuffle(values)
+    return X, y
+
+
 def reverse_within_classes(X, y):
     """Reorder and transform the rows, without changing the sequence of labels."""
     rows = np.lexsort((-np.arange(len(y)), y))
@@ -239,6 +247,7 @@ def reverse_within_classes(X, y):
     ("model", "message"),
     [
         (Wrapper(CHECKER, lambda X, y: (X[::2] * 2, y[::2])), "groups of its rows are unknown"),
+        (Wrapper(CHECKER, shuffle_in_place), "groups of its rows are unknown"),
         (Wrapper(CHECKER, reverse_within_classes), "groups of its rows are unknown"),
         (make_search(LogisticRegression(), cv=KFold(7)), r"splits \d subject"),
     ],

@@ -23,7 +23,7 @@ from .fingerprint import compute_fingerprint
 from .signature import Signature
 from .storage import read_archive, write_archive
 
-_STORED_SIGNATURE_FIELDS = "settings", "defaults", "training_version"
+_STORED_SIGNATURE_FIELDS = "settings", "defaults", "training_version", "source"
 
 
 class Manifest(NamedTuple):

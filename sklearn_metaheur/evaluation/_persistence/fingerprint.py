@@ -3,6 +3,7 @@
 Stored checkpoints hold these hashes, so a value's hash must stay the same in later releases.
 """
 
+import dis
 import sys
 import sysconfig
 from contextlib import suppress
@@ -38,7 +39,8 @@ class Hasher:
     def __init__(self) -> None:
         #: Whether there is an estimator or optimizer of ours, or a subclass of one.
         self.uses_package = False
-        self.has_user_class = False
+        #: The functions and the classes' methods of the user's that there are.
+        self.user_functions: list[FunctionType] = []
         #: Whether there is a function, method or callable object of the user's.
         self.has_user_function = False
         # Each entry keeps its object alive, so that the id is not reused.
@@ -89,7 +91,9 @@ class Hasher:
         )
         if is_library_module(cls.__module__):
             return _describe_library_name(cls)
-        self.has_user_class = True
+        bases = [base for base in cls.__mro__ if not is_library_module(base.__module__)]
+        members = [member for base in bases for member in vars(base).values()]
+        self.user_functions += [member for member in members if isinstance(member, FunctionType)]
         return ["class", cls.__qualname__]
 
     def _decompose_function(self, function: FunctionType) -> list[Any]:
@@ -101,10 +105,28 @@ class Hasher:
         defaults = function.__defaults__, function.__kwdefaults__
         if not is_library_module(function.__globals__.get("__name__", "")):
             self.has_user_function = True
+            self.user_functions.append(function)
             return ["function", code, defaults, closure, vars(function)]
         if is_library_module(function.__module__) and "<" not in function.__qualname__:
             return _describe_library_name(function)
         return ["library closure", code.co_qualname, defaults, closure]
+
+
+def hash_source(functions: list[FunctionType]) -> str:
+    """Hash the instructions and the scalar defaults, which no docstring or comment changes."""
+
+    def list_instructions(code: CodeType) -> list[Any]:
+        return [
+            list_instructions(i.argval) if isinstance(i.argval, CodeType) else (i.opname, i.argval)
+            for i in dis.get_instructions(code)
+        ]
+
+    sources = []
+    for function in functions:
+        defaults = *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()
+        scalars = [value for value in defaults if type(value) in _SCALAR_TYPES]
+        sources.append(compute_fingerprint([list_instructions(function.__code__), scalars]))
+    return compute_fingerprint(sorted(set(sources)))
 
 
 def is_library_module(module_name: str | None) -> bool:

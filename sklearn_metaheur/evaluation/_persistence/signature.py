@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sklearn.base import BaseEstimator
 
 from ..._meta.components import iter_outermost_components
-from .fingerprint import PACKAGE_NAME, Hasher
+from .fingerprint import PACKAGE_NAME, Hasher, hash_source
 from .hash_components import FingerprintError
 
 #: Increment this when a release changes what our estimators or optimizers compute for the same
@@ -41,6 +41,8 @@ class Signature:
     settings: dict[str, str]
     defaults: list[str]
     training_version: int
+    #: The `hash_source` of the user's functions and methods; None in files of 0.2.0.
+    source: str | None = None
     #: The settings that hold a function of the user's. A docstring or a counter changes their
     #: hash, so only a refit shows whether they matter. This and the next field are not stored.
     function_paths: frozenset[str] = frozenset()
@@ -81,6 +83,8 @@ def compute_signature(method: Any, study_values: Mapping[str, Any]) -> Signature
             hashes[path] = ""
             hashers[path].has_user_function = True
     uses_package = any(hasher.uses_package for hasher in hashers.values())
+    functions = [function for hasher in hashers.values() for function in hasher.user_functions]
+    function_paths = frozenset(path for path in hashes if hashers[path].has_user_function)
     return Signature(
         settings=hashes,
         defaults=[setting.path for setting in settings if setting.is_default],
@@ -88,8 +92,9 @@ def compute_signature(method: Any, study_values: Mapping[str, Any]) -> Signature
         training_version=(
             TRAINING_VERSION if uses_package or BUDGET_PATH in hashes else THIRD_PARTY_VERSION
         ),
-        function_paths=frozenset(path for path in hashes if hashers[path].has_user_function),
-        has_user_code=any(h.has_user_function or h.has_user_class for h in hashers.values()),
+        source=hash_source(functions),
+        function_paths=function_paths,
+        has_user_code=bool(functions or function_paths),
     )
 
 

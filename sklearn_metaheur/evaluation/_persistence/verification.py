@@ -18,11 +18,14 @@ from .signature import THIRD_PARTY_VERSION, TRAINING_VERSION
 _COMPARED_ARRAYS = "predicted", "predict_proba", "decision_function", "x", "loss_curve"
 #: The mean relative difference that rounding, as from another number of threads, may cause.
 _TOLERANCE = 1e-5
+_ROUNDING = 1e-9
 #: A method that is not reproducible may differ from its stored fit by this multiple of the
 #: difference between two refits.
 _MAX_NOISE_RATIO = 3
 #: The folds to repeat if the user's code is judged by labels alone, which may agree by chance.
 _LABEL_CHECK_FOLD_COUNT = 3
+#: The folds to repeat after an edit, which may affect only some rows.
+_EDIT_CHECK_FOLD_COUNT = 10
 
 
 def restore_fits(studies: Sequence[Study], n_jobs: int | None) -> None:
@@ -76,8 +79,8 @@ class _Check:
             self._resume(self._series[0])
             self._checkpoint.warn(
                 f"cannot be checked for {self._name!r}, whose fits are from a release that trains "
-                "differently. They are returned as stored; use a new directory if your code has "
-                "changed since"
+                "differently, and are returned as stored. A refit gives other results: use a new "
+                "directory if your code, or anything that it reads, has changed since"
             )
             return True
         return False
@@ -88,7 +91,7 @@ class _Check:
         for series in self._checked_series:
             difference = self._compare_series(series, refits)
             is_random = _TOLERANCE < noise < np.inf and difference <= _MAX_NOISE_RATIO * noise
-            if is_random and not self._has_changed_function(series):
+            if is_random and not self._is_edited(series):
                 self._resume(series)
                 self._checkpoint.warn(
                     f"cannot be checked for {self._name!r}, which does not reproduce its own "
@@ -113,6 +116,11 @@ class _Check:
     def _has_changed_function(self, series: FitSeries) -> bool:
         return bool(self._signature.find_changed_settings(series.signature))
 
+    def _is_edited(self, series: FitSeries) -> bool:
+        if series.signature.source is None:
+            return self._has_changed_function(series)
+        return series.signature.source != self._signature.source
+
     def _compare_series(self, series: FitSeries, refits: dict[JobKey, Fit]) -> float:
         keys = [key for key in self.keys if key.fit_index in series.fits]
         return max(_compute_difference(series.fits[key.fit_index], refits[key]) for key in keys)
@@ -125,6 +133,8 @@ class _Check:
             for index, fit in sorted(series.fits.items())
         }
         indices = sorted(error_counts, key=lambda index: -error_counts[index])
+        if self._is_edited(series):
+            return indices[:_EDIT_CHECK_FOLD_COUNT]
         is_weak = self._signature.has_user_code and _has_only_labels(series.fits[indices[0]])
         return indices[: _LABEL_CHECK_FOLD_COUNT if is_weak else 1]
 
@@ -148,8 +158,11 @@ def _compute_difference(first: Fit, second: Fit) -> float:
         a, b = (fit.arrays.get(name, np.zeros(0)) / 2 for fit in (first, second))
         if a.shape != b.shape:
             return 1.0
-        with np.errstate(invalid="ignore"):
-            ratios = np.nan_to_num(abs(a - b) / (abs(a) + abs(b)), nan=1)
+        with np.errstate(all="ignore"):
+            # The range counts where it is smaller, so that an offset hides no difference.
+            value_range = np.ptp(a[np.isfinite(a)]) if np.isfinite(a).any() else 0
+            scales = np.minimum(abs(a) + abs(b), value_range + _ROUNDING * abs(a))
+            ratios = np.nan_to_num(abs(a - b) / scales, nan=1).clip(max=1)
         is_equal = (a == b) | (np.isnan(a) & np.isnan(b))
         differences.append(ratios[~is_equal].sum() / max(a.size, 1))
     return float(max(differences))
