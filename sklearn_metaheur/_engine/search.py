@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,17 @@ from .random import COARSE, NORMAL, UNIFORM, BufferedGenerator
 
 #: Population-sized arrays that an update rule holds at most, random numbers included.
 POPULATION_COPIES = 10
+
+
+class Perturbation(NamedTuple):
+    """How a descent leaves the poor local minima of a problem that has them."""
+
+    #: Returns a random start.
+    sample: Callable[[np.random.Generator], Array]
+    #: Returns a copy of a point with a part of it drawn anew.
+    apply: Callable[[Array, np.random.Generator], Array]
+    #: The gradient steps after which the loss shows how good a basin is.
+    step_count: int
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,7 @@ class Space:
     structural_count: int = 0
     #: The central fraction of the box that the first population covers.
     initial_fraction: float = 1.0
+    perturbation: Perturbation | None = None
 
 
 class Search:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import OptimizeResult
 from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
+from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.feature_selection import SelectorMixin
 from sklearn.metrics import check_scoring
 from sklearn.utils import Tags, get_tags
@@ -16,7 +17,14 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.parallel import Parallel
 from sklearn.utils.validation import check_is_fitted
 
-from .._engine import Optimizer, OptimizerFunction, OptimizerMixin, RunResult, run_optimizer
+from .._engine import (
+    Optimizer,
+    OptimizerFunction,
+    OptimizerMixin,
+    RunResult,
+    report_to_callbacks,
+    run_optimizer,
+)
 from .._meta.components import assign_seeds
 from .._meta.fold_scorer import FoldScorer, Metadata
 from .._meta.groups import check_group_support
@@ -39,7 +47,12 @@ _MAX_DEFAULT_EVALS = 2000
 
 
 class MetaheuristicFeatureSelector(
-    OptimizerMixin, PickleMigrationMixin, SelectorMixin, MetaEstimatorMixin, BaseEstimator
+    CallbackSupportMixin,
+    OptimizerMixin,
+    PickleMigrationMixin,
+    SelectorMixin,
+    MetaEstimatorMixin,
+    BaseEstimator,
 ):
     """Select the features with which an estimator cross-validates best.
 
@@ -162,6 +175,7 @@ class MetaheuristicFeatureSelector(
         self.random_state = random_state
         self.verbose = verbose
 
+    @with_callbacks
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None, **params: Any) -> Self:
         """Search for the best subset.
 
@@ -201,24 +215,24 @@ class MetaheuristicFeatureSelector(
             objective = SubsetObjective(scorer, encoding, penalty, self.racing, parallel)
             if self.callback is not None:
                 options.callback = partial(_call_with_support, self.callback, encoding)
-            result = run_optimizer(optimizer, objective, encoding.space, options, rng)
-        objective.report_failures()
-        self._store_result(result, objective)
+            build_attributes = partial(_build_support_attribute, encoding)
+            with report_to_callbacks(self, options, X, y, params, build_attributes):
+                result = run_optimizer(optimizer, objective, encoding.space, options, rng)
+                objective.report_failures()
+                self._store_result(result, objective)
         return self
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Return the routing of `fit`: `groups` to the selector, the rest as requested."""
-        return (
-            MetadataRouter(owner=self)
-            .add_self_request(self)
-            .add(
-                estimator=self.estimator,
-                method_mapping=MethodMapping().add(caller="fit", callee="fit"),
-            )
-            .add(
-                scorer=check_scoring(self.estimator, self.scoring),
-                method_mapping=MethodMapping().add(caller="fit", callee="score"),
-            )
+        router = MetadataRouter(owner=self).add_self_request(self)
+        if hasattr(self, "_add_callback_routing"):  # scikit-learn 1.9 lacks it
+            self._add_callback_routing(router)
+        return router.add(
+            estimator=self.estimator,
+            method_mapping=MethodMapping().add(caller="fit", callee="fit"),
+        ).add(
+            scorer=check_scoring(self.estimator, self.scoring),
+            method_mapping=MethodMapping().add(caller="fit", callee="score"),
         )
 
     def __sklearn_tags__(self) -> Tags:
@@ -279,6 +293,10 @@ class MetaheuristicFeatureSelector(
         self.n_evals_ = result.n_evals
         self.n_subsets_ = len(subsets)
         self.stop_reason_ = result.stop_reason
+
+
+def _build_support_attribute(encoding: SubsetEncoding, state: OptimizeResult) -> dict[str, Array]:
+    return {"support_": encoding.decode(state.x[None])[0]}
 
 
 def _call_with_support(

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import BaseEstimator
+from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.utils.validation import check_is_fitted
 
 from .._backends.devices import parse_device
 from .._backends.layout import Network
 from .._backends.loss import ACTIVATIONS
-from .._engine import OptimizerMixin
+from .._engine import OptimizerMixin, report_to_callbacks
 from .._utils.parallel import WorkerPool
 from .._utils.pickling import PickleMigrationMixin
 from .._utils.row_blocks import iter_row_blocks
@@ -29,8 +30,10 @@ from .._utils.validation import (
 )
 from ..optimizers import OPTIMIZERS, resolve_optimizer
 from ._holdout import split_validation_rows
-from ._inputs import check_features, check_weights
+from ._inputs import check_features, check_length, check_weights
 from ._metrics import METRICS
+from ._repeats import count_observations
+from ._samples import WeightedSamples, deduplicate_rows
 from ._scaling import Scaling, compute_statistics
 from ._task import TrainingTask
 from ._training import Trainer, TrainingResult
@@ -45,7 +48,9 @@ _ACTIVATE_IN_PLACE = {
 }
 
 
-class BaseMetaheuristicMLP(OptimizerMixin, PickleMigrationMixin, BaseEstimator, ABC):
+class BaseMetaheuristicMLP(
+    CallbackSupportMixin, OptimizerMixin, PickleMigrationMixin, BaseEstimator, ABC
+):
     """A multilayer perceptron whose weights a metaheuristic searches."""
 
     _loss_names: ClassVar[tuple[str, ...]]
@@ -84,12 +89,23 @@ class BaseMetaheuristicMLP(OptimizerMixin, PickleMigrationMixin, BaseEstimator, 
     ) -> TrainingTask:
         """Check and encode the targets."""
 
+    @abstractmethod
+    def _build_validation_samples(
+        self, task: TrainingTask, X: Array, y: Any, weights: Array
+    ) -> WeightedSamples:
+        """Encode the caller's validation targets as those of `task` are."""
+
+    @with_callbacks
     def fit(
         self,
         X: ArrayLike,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        *,
+        X_val: ArrayLike | None = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
     ) -> Self:
         """Search for the network's weights.
 
@@ -104,6 +120,9 @@ class BaseMetaheuristicMLP(OptimizerMixin, PickleMigrationMixin, BaseEstimator, 
         groups : array-like of shape (n_samples,), default=None
             Subjects, which are kept apart wherever rows are held out: by `early_stopping`,
             and to choose `alpha`.
+        X_val, y_val, sample_weight_val : array-like, default=None
+            The validation set of `early_stopping`, which then holds out no row of `X`. In a
+            pipeline, pass ``transform_input=["X_val"]``, so that it is transformed as `X` is.
 
         Returns
         -------
@@ -124,34 +143,43 @@ class BaseMetaheuristicMLP(OptimizerMixin, PickleMigrationMixin, BaseEstimator, 
             )
         rng = check_generator(self.random_state)
         is_warm = self.warm_start and hasattr(self, "coefs_")
+        given_X = X
         X = check_features(self, X, reset=not is_warm)
         if y is None:
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
         uses_groups = groups is not None and self._uses_groups()
-        subjects = check_groups(groups, len(X)) if uses_groups else None
-        task = self._build_task(X, y, check_weights(sample_weight, len(X)), subjects, is_warm)
+        group_codes = check_groups(groups, len(X)) if uses_groups else None
+        task = self._build_task(X, y, check_weights(sample_weight, len(X)), group_codes, is_warm)
         samples = task.samples.normalize_weights() if self.alpha == "auto" else task.samples
         inputs = compute_statistics(X, samples, self.standardize, "X")
         scaling = Scaling(inputs, task.output_statistics)
 
-        is_validation = split_rng = None
-        if self.early_stopping:  # a warm fit reuses the validation split
+        validation = split_rng = None
+        if not (X_val is None and y_val is None and sample_weight_val is None):
+            validation = self._check_validation_set(task, X_val, y_val, sample_weight_val)
+        elif self.early_stopping:  # a warm fit reuses the validation split
             split_rng = (self._split_rng if is_warm else None) or copy.deepcopy(rng)
             is_validation, samples = split_validation_rows(
-                samples,
-                task.strata,
-                subjects,
-                self.validation_fraction,
-                copy.deepcopy(split_rng) if is_warm else rng,
+                samples, self.validation_fraction, copy.deepcopy(split_rng) if is_warm else rng
             )
+            validation, samples = samples[is_validation], samples[~is_validation]
         n_warm_fits = self._n_warm_fits + 1 if is_warm else 0
         if is_warm:  # reseed the optimizer with n_warm_fits
             rng = np.random.default_rng([int(rng.integers(2**63)), n_warm_fits])
         selects_alpha = self.alpha == "auto" and optimizer.uses_gradient
         alpha = None if self.alpha == "auto" else float(self.alpha)
-        with WorkerPool(self.n_jobs) as pool:
-            result = Trainer(
+        metadata = {"sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
+
+        def build_attributes(state: Any) -> dict[str, Any]:
+            coefs, intercepts = scaling.convert_to_raw(trainer.layout.decode(state.x))
+            return task.attributes | {"coefs_": coefs, "intercepts_": intercepts}
+
+        with (
+            report_to_callbacks(self, options, given_X, y, metadata, build_attributes),
+            WorkerPool(self.n_jobs) as pool,
+        ):
+            trainer = Trainer(
                 task=task._replace(samples=samples),
                 scaling=scaling,
                 hidden_widths=hidden_widths,
@@ -163,13 +191,42 @@ class BaseMetaheuristicMLP(OptimizerMixin, PickleMigrationMixin, BaseEstimator, 
                 device=device,
                 pool=pool,
                 rng=rng,
-            ).train(is_validation, self._get_scaled_network(scaling) if is_warm else None)
-        self._store_result(result, scaling)
-        self._selected_alpha = result.alpha if selects_alpha else None
-        self._n_warm_fits = n_warm_fits
-        self._split_rng = split_rng
-        self.__dict__.update(task.attributes)
+            )
+            start = self._get_scaled_network(scaling) if is_warm else None
+            result = trainer.train(validation, start)
+            self._store_result(result, scaling)
+            self._selected_alpha = result.alpha if selects_alpha else None
+            self._n_warm_fits = n_warm_fits
+            self._split_rng = split_rng
+            self.__dict__.update(task.attributes)
         return self
+
+    def _merge_rows(
+        self,
+        X: Array,
+        targets: Array,
+        weights: Array,
+        groups: Array | None,
+        strata: Array | None = None,
+    ) -> WeightedSamples:
+        samples = deduplicate_rows(X, targets, weights, groups, strata)
+        needs_counts = self.alpha == "auto" or self.early_stopping
+        return count_observations(samples) if needs_counts else samples
+
+    def _check_validation_set(
+        self, task: TrainingTask, X: Any, y: Any, sample_weight: Any
+    ) -> WeightedSamples:
+        if X is None or y is None or not self.early_stopping:
+            raise ValueError("X_val and y_val must be given together, and early_stopping=True.")
+        X = check_features(self, X, reset=False)
+        check_length(y.toarray() if hasattr(y, "toarray") else y, "y_val", len(X))
+        samples = self._build_validation_samples(task, X, y, check_weights(sample_weight, len(X)))
+        if samples.targets.shape[1] != task.samples.targets.shape[1]:
+            raise ValueError(
+                f"y_val has {samples.targets.shape[1]} column(s), but y has "
+                f"{task.samples.targets.shape[1]}."
+            )
+        return samples
 
     def _has_gradient(self) -> bool:
         return isinstance(self.loss, str) and self.loss not in METRICS
@@ -223,6 +280,7 @@ class BaseMetaheuristicMLP(OptimizerMixin, PickleMigrationMixin, BaseEstimator, 
         self.hidden_layer_sizes_ = tuple(map(len, self.intercepts_[:-1]))
         self.optimizer_ = self._resolve_auto_optimizer()
         self.alpha_ = result.alpha
+        self.shrinkage_ = result.shrinkage_factor
         self.loss_ = result.run.loss
         self.loss_curve_ = history.best_loss.tolist()
         self.history_ = {

@@ -19,7 +19,7 @@ from ._base import BaseMetaheuristicMLP
 from ._inputs import check_length
 from ._losses import CallableLoss, MetricLoss, OutputLoss
 from ._metrics import METRICS, compute_class_indices, compute_probabilities
-from ._samples import deduplicate_rows
+from ._samples import WeightedSamples, deduplicate_rows
 from ._scaling import make_identity_statistics
 from ._task import TrainingTask
 
@@ -62,12 +62,11 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
         The positive class of "f1" with two classes. None means ``classes_[1]``.
     alpha : float or "auto", default="auto"
         The L2 penalty: alpha · ‖weights‖² / (2 · total row weight), on the standardized
-        scale and without the biases. With "auto", the weights of the distinct rows are first
-        scaled to a mean of 1. "memetic" then chooses from 0.1 to 60 by 3-fold
-        cross-validation, with `groups` kept apart. The other optimizers take
-        min(2, distinct rows / 40), and so does "memetic" on fewer than 20 rows, or if
-        `max_evals` is too small for the choice. A table that holds every combination of a
-        few discrete features gets 0.01.
+        scale and without the biases. With "auto", the weights are first scaled to a mean of 1
+        over the n observations: repeats of discrete rows count, and copies of continuous rows
+        do not. "memetic" then chooses it by 3-fold cross-validation, with group-disjoint
+        folds. The other optimizers take min(2, n / 40, (n / 40)²), and so does "memetic" if n
+        is below 20, or if `max_evals` is too small for the choice.
     class_weight : dict or "balanced", default=None
         Factors on the rows' weights, by class.
     weight_bound : float or "auto", default="auto"
@@ -84,8 +83,8 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
     target_loss : float, default=None
         Stop once the training loss is this low.
     early_stopping : bool, default=False
-        Hold out some rows, monitor their weighted loss, and keep the weights with the lowest.
-        A class too small to split stays in training.
+        Monitor the weighted loss on `X_val`, or else on held-out rows, and keep the weights with
+        the lowest. A class too small to split stays in training.
     validation_fraction : float, default=0.1
         The fraction of rows to hold out.
     warm_start : bool, default=False
@@ -119,6 +118,9 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
         The optimizer that ran: `optimizer`, with "auto" resolved.
     alpha_ : float
         The penalty that was used.
+    shrinkage_ : float
+        The factor, at most 1, by which the outputs were moved toward the best constant after the
+        search. The folds that choose `alpha` also choose it; without them it is 1.
     loss_ : float
         The network's training loss, with the penalty.
     loss_curve_ : list of float
@@ -266,7 +268,7 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
     ) -> TrainingTask:
         classes, codes = check_labels(y)
         check_length(codes, "y", len(X))
-        samples = deduplicate_rows(X, codes[:, None], weights, groups)
+        samples = self._merge_rows(X, codes[:, None], weights, groups, codes)
         labels = samples.y[:, 0]
         totals = np.bincount(labels, samples.weights, len(classes))
         costs = self._compute_class_weights(classes.tolist(), totals)
@@ -282,7 +284,6 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
             head=self._build_head("logistic" if is_binary else "softmax"),
             output_loss=self._build_output_loss(classes.tolist()),
             output_statistics=make_identity_statistics(1 if is_binary else len(classes)),
-            strata=labels[is_weighted],
             attributes={"classes_": classes, "_label_dtype": None},
         )
 
@@ -302,15 +303,28 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
                 f"A multilabel y needs class_weight=None, and a loss that is callable or one of "
                 f"{_SMOOTH_LOSSES}; got class_weight={self.class_weight!r}, loss={self.loss!r}."
             )
-        samples = deduplicate_rows(X, labels.astype(np.int8), weights, groups)
+        samples = self._merge_rows(X, labels.astype(np.int8), weights, groups)
         return TrainingTask(
             samples=samples,
             head=self._build_head("logistic"),
             output_loss=CallableLoss(self.loss, expit) if callable(self.loss) else None,
             output_statistics=make_identity_statistics(labels.shape[1]),
-            strata=np.zeros(len(samples.index), np.intp),
             attributes={"classes_": np.arange(labels.shape[1]), "_label_dtype": labels.dtype},
         )
+
+    def _build_validation_samples(
+        self, task: TrainingTask, X: Array, y: Any, weights: Array
+    ) -> WeightedSamples:
+        classes = task.attributes["classes_"]
+        if task.attributes["_label_dtype"] is not None:
+            return self._build_multilabel_task(X, y, weights, None).samples
+        labels, codes = check_labels(y)
+        if unknown := [label for label in labels.tolist() if label not in classes.tolist()]:
+            raise ValueError(f"y_val has the classes {unknown}, but y has {classes.tolist()}.")
+        codes = classes.searchsorted(labels)[codes]
+        totals = np.bincount(codes, weights, len(classes))
+        costs = self._compute_class_weights(classes.tolist(), totals)
+        return deduplicate_rows(X, codes[:, None], weights * costs[codes], None)
 
     def _compute_class_weights(self, classes: list[Any], totals: Array) -> Array:
         given = {} if self.class_weight is None else self.class_weight

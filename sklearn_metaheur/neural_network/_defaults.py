@@ -18,12 +18,13 @@ _MAX_ROW_BUDGET = 10_000
 _MAX_BUDGET = 60_000
 
 
-def compute_default_alpha(row_count: int) -> float:
-    """Return the penalty for `row_count` distinct rows, whose weights have a mean of 1.
+def compute_default_alpha(observation_count: int) -> float:
+    """Return the penalty for that many observations, whose weights have a mean of 1.
 
     It is the same for every optimizer, so that their losses are comparable.
     """
-    return min(_MAX_ALPHA, row_count / 40)  # on few rows, a larger one gives a constant network
+    size = observation_count / 40  # on few rows, a larger penalty gives a constant network
+    return min(_MAX_ALPHA, size, size**2)
 
 
 def compute_default_weight_bound(layout: Layout, activation: str, is_regression: bool) -> float:

@@ -1,7 +1,6 @@
 """The regressor: numeric targets and regression losses."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from .._utils.types import Array
 from ._base import BaseMetaheuristicMLP
 from ._inputs import check_length
 from ._losses import CallableLoss, squeeze_single_output
-from ._samples import deduplicate_rows
+from ._samples import WeightedSamples, deduplicate_rows
 from ._scaling import compute_statistics
 from ._task import TrainingTask
 
@@ -119,9 +118,7 @@ class MetaheuristicMLPRegressor(RegressorMixin, BaseMetaheuristicMLP):
     ) -> TrainingTask:
         targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         check_length(targets, "y", len(X))
-        samples = deduplicate_rows(X, targets.reshape(len(X), -1), weights, groups)
-        if groups is None:  # replicates have their own targets, so holding one out is valid
-            samples = replace(samples, clusters=np.arange(len(X)))
+        samples = self._merge_rows(X, targets.reshape(len(X), -1), weights, groups)
         statistics = compute_statistics(samples.targets, samples, self.standardize, "y")
         if callable(self.loss):
             head = Head("identity", "absolute_error")  # never read, and slow to overflow
@@ -132,5 +129,10 @@ class MetaheuristicMLPRegressor(RegressorMixin, BaseMetaheuristicMLP):
         else:
             head = Head("identity", self.loss)
             output_loss = None
-        strata = np.zeros(len(samples.index), np.intp)
-        return TrainingTask(samples, head, output_loss, statistics, strata, {})
+        return TrainingTask(samples, head, output_loss, statistics, {})
+
+    def _build_validation_samples(
+        self, task: TrainingTask, X: Array, y: Any, weights: Array
+    ) -> WeightedSamples:
+        targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y_val")
+        return deduplicate_rows(X, targets.reshape(len(X), -1), weights, None)

@@ -5,8 +5,7 @@ are therefore merged and ordered by content before anything is summed, which mak
 the same, bit for bit, for shuffled rows and for repeated rows against integer weights.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,10 +15,7 @@ from .._utils.row_blocks import iter_indexed_rows, iter_row_blocks
 from .._utils.types import Array
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
-_MAX_LEVEL_COUNT = 10
-_MIN_COVERAGE = 0.95
-# A continuous column shows in this many rows, without sorting all of them.
-_PROBE_ROW_COUNT = 64
+_TINY_WEIGHT = np.finfo(np.float32).tiny
 
 
 @dataclass(frozen=True)
@@ -28,37 +24,56 @@ class WeightedSamples:
 
     X: Array
     targets: Array
-    #: For each row of `X`, its group or else a hash of its features. No split divides one.
-    clusters: Array
+    #: These three have an entry for each row of `X`. No split divides a group.
+    strata: Array
+    groups: Array | None
+    feature_hashes: Array
     index: Array
     weights: Array
+    #: The number of observations behind each weight.
+    counts: Array
 
     def __getitem__(self, selection: Array) -> Self:
-        return self._replace_rows(self.index[selection], self.weights[selection])
+        return replace(
+            self,
+            index=self.index[selection],
+            weights=self.weights[selection],
+            counts=self.counts[selection],
+        )
 
     def scale_weights(self, factors: Array) -> Self:
         """Return these rows with their weights multiplied."""
-        return self._replace_rows(self.index, self.weights * factors)
+        return replace(self, weights=self.weights * factors)
 
     def normalize_weights(self) -> Self:
-        """Scale the weights to a mean of 1, and round away what their scale left in them."""
+        """Scale the weights to 1 per observation, and round away what their scale left in them."""
         weights = self.weights / self.weights.max()
-        weights = (weights / weights.mean()).astype(np.float32).astype(np.float64)
-        return self._replace_rows(self.index, np.maximum(weights, np.finfo(np.float32).tiny))
+        weights = (weights / (weights.sum() / self.counts.sum())).astype(np.float32)
+        return replace(self, weights=np.maximum(weights, _TINY_WEIGHT).astype(np.float64))
+
+    def compute_effective_count(self) -> float:
+        """Return Kish's effective number of observations."""
+        fractions = self.weights / self.weights.sum()
+        return float(1 / (fractions**2 / self.counts).sum())
 
     @property
     def y(self) -> Array:
         """The selected rows' targets."""
         return self.targets.take(self.index, axis=0)
 
-    def _replace_rows(self, index: Array, weights: Array) -> Self:
-        return type(self)(self.X, self.targets, self.clusters, index, weights)
+    @property
+    def classes(self) -> Array:
+        """The selected rows' strata."""
+        return self.strata[self.index]
 
 
 def deduplicate_rows(
-    X: Array, targets: Array, weights: Array, groups: Array | None
+    X: Array, targets: Array, weights: Array, groups: Array | None, strata: Array | None = None
 ) -> WeightedSamples:
-    """Drop rows of zero weight, merge duplicates, and order the rest by their hash."""
+    """Drop rows of zero weight, merge duplicates, and order the rest by their hash.
+
+    `strata` are the classes by which splits are stratified, if any.
+    """
     feature_hashes = _hash_rows(X, 0)
     labels = targets if groups is None else np.column_stack([targets, groups])
     index = weights.nonzero()[0]
@@ -67,6 +82,7 @@ def deduplicate_rows(
     index = index[order]
     hashes = hashes[order]
     weights = weights[index]
+    counts = np.ones(len(index), np.int64)
     repeats = (hashes[1:] == hashes[:-1]).nonzero()[0] + 1
     if len(repeats):
         is_first = np.ones(len(index), bool)
@@ -76,48 +92,9 @@ def deduplicate_rows(
             differs = [(part[row] != part[previous]).any(axis=1) for part in (X, labels)]
             is_first[repeats[block]] = np.any(differs, axis=0)
         index = index[is_first]
-        weights = np.add.reduceat(weights, is_first.nonzero()[0])
-    return WeightedSamples(X, targets, feature_hashes if groups is None else groups, index, weights)
-
-
-def is_exhaustive(samples: WeightedSamples, columns: Array) -> bool:
-    """Return whether the features have few levels, and nearly all their combinations occur.
-
-    Such a table is a list of cell frequencies, whose true sample size the merged rows hide.
-    """
-    cells = np.zeros(len(samples.index), np.int64)
-    cell_count = 1
-    for codes in _iter_discrete_features(samples, columns):
-        if codes is None:
-            return False
-        level_count = codes.max() + 1
-        cell_count *= level_count
-        if cell_count * _MIN_COVERAGE > len(cells):
-            return False
-        cells = cells * level_count + codes
-    return bool(len(np.unique(cells)) >= _MIN_COVERAGE * cell_count)
-
-
-def _iter_discrete_features(samples: WeightedSamples, columns: Array) -> Iterator[Array | None]:
-    """Yield each feature's level per row, or None if it has too many levels.
-
-    Adjacent two-level columns that are never high together are one one-hot feature.
-    """
-    one_hot_codes = np.zeros(len(samples.index), np.int64)
-    for column in columns:
-        if len(np.unique(samples.X[samples.index[:_PROBE_ROW_COUNT], column])) > _MAX_LEVEL_COUNT:
-            yield None
-        levels, codes = np.unique(samples.X[samples.index, column], return_inverse=True)
-        if len(levels) > 2:
-            yield codes if len(levels) <= _MAX_LEVEL_COUNT else None
-            continue
-        if one_hot_codes @ codes:
-            yield one_hot_codes - one_hot_codes.min()
-            one_hot_codes = np.zeros_like(codes)
-        one_hot_codes += (one_hot_codes.max() + 1) * codes
-        if one_hot_codes.max() - one_hot_codes.min() >= _MAX_LEVEL_COUNT:
-            yield None
-    yield one_hot_codes - one_hot_codes.min()
+        weights, counts = (np.add.reduceat(v, is_first.nonzero()[0]) for v in (weights, counts))
+    strata = np.zeros(len(X), np.intp) if strata is None else strata
+    return WeightedSamples(X, targets, strata, groups, feature_hashes, index, weights, counts)
 
 
 def _hash_rows(values: Array, first_column: int) -> Array:

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 from .._backends.loss import ColumnStatistics, Head
-from .._utils.types import Array
 from ._losses import OutputLoss
 from ._samples import WeightedSamples
 
@@ -16,7 +15,5 @@ class TrainingTask(NamedTuple):
     #: Replaces the head's loss, if given.
     output_loss: OutputLoss | None
     output_statistics: ColumnStatistics
-    #: For each row, a class by which to stratify.
-    strata: Array
     #: Fitted attributes of the estimator, set only once training has succeeded.
     attributes: dict[str, Any]

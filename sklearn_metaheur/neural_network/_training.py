@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -27,14 +27,18 @@ from ._defaults import (
     compute_default_weight_bound,
 )
 from ._holdout import assign_folds
-from ._initialization import STRATEGY_GAIN, compute_descent_gain, sample_initial_distribution
+from ._initialization import (
+    STRATEGY_GAIN,
+    build_perturbation,
+    compute_descent_gain,
+    sample_initial_distribution,
+)
 from ._objective import NetworkObjective
-from ._samples import WeightedSamples, is_exhaustive
+from ._samples import WeightedSamples
 from ._scaling import Scaling
+from ._shrinkage import Shrinkage, compute_constant_outputs
 from ._task import TrainingTask
 
-# An exhaustive table has no unseen cells to generalize to.
-_EXHAUSTIVE_ALPHA = 0.01
 # Below this penalty per row, cross-validation has found the data to support a wider network.
 _WIDE_PENALTY = 1e-3
 _WIDE_WIDTH = 48
@@ -47,6 +51,7 @@ class TrainingResult(NamedTuple):
 
     network: Network
     alpha: float
+    shrinkage_factor: float
     run: RunResult
 
 
@@ -65,21 +70,17 @@ class Trainer:
     device: Device
     pool: WorkerPool
     rng: np.random.Generator
+    #: The layout of the search, once `train` has chosen it.
+    layout: Layout = field(init=False)
+    _shrinkage: Shrinkage | None = field(init=False, default=None)
 
-    def train(self, is_validation: Array | None, start: Network | None) -> TrainingResult:
-        """Search on the task's rows, except those that `is_validation` marks."""
-        samples = self.task.samples
-        strata = self.task.strata
-        if is_validation is not None:
-            samples = samples[~is_validation]
-            strata = strata[~is_validation]
-        objective = self._build_objective(samples, strata, start)
-        layout = objective.network.layout
-        validate = None
-        if is_validation is not None:
-            validate = self._build_validator(self.task.samples[is_validation], objective.network)
+    def train(self, validation: WeightedSamples | None, start: Network | None) -> TrainingResult:
+        """Search on the task's rows, and monitor the loss on any `validation` rows."""
+        objective = self._build_objective(self.task.samples, start)
+        layout = self.layout = objective.network.layout
+        validate = self._build_validator(validation, objective.network) if validation else None
         self.options.default_max_evals = compute_default_budget(
-            layout, len(strata), self._is_regression
+            layout, len(self.task.samples.index), self._is_regression
         )
         run = run_optimizer(
             self.optimizer,
@@ -94,27 +95,26 @@ class Trainer:
             raise ValueError(
                 "No candidate had a finite loss. Check a callable loss, or lower weight_bound."
             )
-        return TrainingResult(layout.decode(run.x), objective.alpha, run)
+        factor = 1.0
+        if self._shrinkage and (factor := self._shrinkage.factor) < 1:
+            x = self._shrinkage.apply(run.x, layout)
+            run = run._replace(x=x, loss=objective.evaluate_vector(x))
+        return TrainingResult(layout.decode(run.x), objective.alpha, factor, run)
 
     @property
     def _is_regression(self) -> bool:
         return self.task.head.activation == "identity"
 
-    def _build_objective(
-        self, samples: WeightedSamples, strata: Array, start: Network | None
-    ) -> NetworkObjective:
+    def _build_objective(self, samples: WeightedSamples, start: Network | None) -> NetworkObjective:
         """Pack the rows, and resolve the penalty and the width."""
-        row_count = len(strata)
+        row_count = int(samples.counts.sum())
         layout = self._build_layout(self.hidden_widths, start)
         alpha = self.alpha
-        columns = self.scaling.inputs.used
-        if alpha is None and not self._is_regression and is_exhaustive(samples, columns):
-            alpha = _EXHAUSTIVE_ALPHA
         folds = None
-        if alpha is None and self.optimizer.uses_gradient and row_count >= MIN_ROW_COUNT:
-            folds = assign_folds(samples, strata, FOLD_COUNT, self.rng)
-        fold_sizes = [row_count]
-        if folds is not None:
+        fold_sizes = [len(samples.index)]
+        can_validate = alpha is None and self.optimizer.uses_gradient and row_count >= MIN_ROW_COUNT
+        if can_validate and (assignment := assign_folds(samples, FOLD_COUNT, self.rng)):
+            samples, folds = assignment
             samples = samples[folds.argsort(kind="stable")]
             fold_sizes = np.bincount(folds).tolist()
         backend = self._pack(samples, fold_sizes)
@@ -170,14 +170,17 @@ class Trainer:
             layout, self.activation, self._is_regression
         )
         gain = STRATEGY_GAIN
+        perturbation = None
         if self.optimizer.uses_gradient:
             gain = compute_descent_gain(layout, self.activation)
+            perturbation = build_perturbation(layout, self.activation)
         return Space(
             *build_box(layout, bound),
             start=start and layout.encode(start),
             sample_distribution=partial(sample_initial_distribution, layout, gain),
             structural_count=layout.gene_count - layout.parameter_count,
             initial_fraction=1.0 if self.weight_bound else DEFAULT_INITIAL_FRACTION,
+            perturbation=perturbation,
         )
 
     def _pack(self, samples: WeightedSamples, fold_sizes: list[int]) -> LossBackend:
@@ -196,9 +199,11 @@ class Trainer:
             samples,
             fold_sizes,
             NetworkSpec(layout, self.activation, self.task.head),
+            compute_constant_outputs(samples, self.task.head, self.scaling),
             max_evals=(self.options.max_evals or math.inf) / 2,
             deadline=(time.monotonic() + self.options.deadline) / 2,
             rng=self.rng,
         )
         self.options.initial_evals = selection.n_evals
+        self._shrinkage = selection.shrinkage
         return selection.alpha

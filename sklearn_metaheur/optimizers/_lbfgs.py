@@ -50,6 +50,11 @@ class BatchLBFGS:
         self._states = np.zeros(count, _STATE)
         self._states["loss"] = self._states["reference_loss"] = np.inf
 
+    @property
+    def losses(self) -> Array:
+        """The loss at each of `points`."""
+        return self._states["loss"]
+
     def tell(self, losses: Array, gradients: Array) -> bool:
         """Write the next `trials`, and return whether every descent has converged."""
         return _advance_descents(

@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from .._engine import (
+    GRADIENT_COST,
     FunctionOptimizer,
     GradientRequest,
     Optimizer,
@@ -18,11 +19,12 @@ from .._engine import (
 )
 from .._utils.types import Array
 from .._utils.validation import check_integer, check_number
+from ._basin_hopping import START_COUNT, BasinHopping
 from ._lbfgs import BatchLBFGS
 from ._registry import OPTIMIZERS, resolve_optimizer
 
-# With a gradient, "auto" samples only this many generations: more were no more accurate.
-_AUTO_GENERATION_COUNT = 2
+# A descent's first generation only evaluates its start, so a short warm fit samples around it.
+_WARM_GENERATION_COUNT = 2
 _DEFAULT_GRADIENT_TOL = 3e-3
 _DEFAULT_DIFFERENCE_TOL = 1e-12
 
@@ -31,16 +33,19 @@ class Memetic(OptimizerMixin, Optimizer):
     """Any optimizer searches globally, and L-BFGS refines its best candidates.
 
     ``Memetic("ga")`` and ``Memetic("pso")`` are the literature's GA-BP and PSO-BP. This is the
-    only optimizer that uses gradients. `population_size` is that of the global search, and
+    only optimizer that uses gradients. `population_size` is that of a named global search, and
     each step of L-BFGS is one generation.
 
     Parameters
     ----------
     optimizer : str, Optimizer, callable or None, default="auto"
-        The global search. "auto" is two generations of "cr-fm-nes" for a network, and
-        "l-shade" in :func:`minimize`. None leaves L-BFGS alone, from a random point.
+        The global search. None leaves L-BFGS alone, from a random point. "auto" is "l-shade"
+        in :func:`minimize`. For a network with a layer of at most 16 units, it selects among
+        refined networks: the best of three short descents has its weakest units redrawn and
+        descends again, until three such hops in a row gain less than 1%. Wider networks gain
+        nothing from that, and get L-BFGS alone; a warm start gets two generations of "cr-fm-nes".
     global_fraction : float, default=0.5
-        The fraction of `max_evals` and of `max_iter` that the global search uses.
+        The fraction of `max_evals` and of `max_iter` that the global search may use.
     n_refined : int, default=1
         How many of its best candidates are refined, side by side.
     refinement_tol : float, default=None
@@ -58,6 +63,7 @@ class Memetic(OptimizerMixin, Optimizer):
     References
     ----------
     Moscato (1989), Caltech Concurrent Computation Program, report 826.
+    Wales and Doye (1997), Journal of Physical Chemistry A 101, 5111.
     Liu and Nocedal (1989), Mathematical Programming 45, 503.
 
     Examples
@@ -121,7 +127,7 @@ class Memetic(OptimizerMixin, Optimizer):
             search.check_size(self.n_refined * (search.n_variables + 1), "len(bounds)")
         self._elites = np.empty((0, search.n_variables), search.lower.dtype)
         self._elite_losses = np.empty(0)
-        self._lbfgs: BatchLBFGS | None = None
+        self._lbfgs: BatchLBFGS | BasinHopping | None = None
         search.is_final_phase = False
         self._global_run = self._start_global_run(search, fraction)
 
@@ -149,7 +155,7 @@ class Memetic(OptimizerMixin, Optimizer):
         gradients = cast(Array, search.gradients)
         if not search.has_gradient:
             losses, gradients = _compute_differences(candidates, losses, search)
-        search.is_converged = cast(BatchLBFGS, self._lbfgs).tell(losses, gradients)
+        search.is_converged = cast(BatchLBFGS | BasinHopping, self._lbfgs).tell(losses, gradients)
 
     def _start_global_run(self, search: Search, fraction: float) -> Run | None:
         """Return the run of the global search, or None if no step of it is left to `ask`."""
@@ -160,9 +166,16 @@ class Memetic(OptimizerMixin, Optimizer):
             limit = search.n_evals + min(max_evals, max_iter * search.population_size)
             cast(FunctionOptimizer, adapter).max_evals = limit
             return None
-        if self.optimizer == "auto":
-            rule = resolve_optimizer("cr-fm-nes" if search.has_gradient else "l-shade")
-            max_iter = min(max_iter, _AUTO_GENERATION_COUNT) if search.has_gradient else max_iter
+        if self.optimizer == "auto" and not search.has_gradient:
+            rule = resolve_optimizer("l-shade")
+        elif self.optimizer == "auto" and search.space.start is not None:
+            rule = resolve_optimizer("cr-fm-nes")
+            max_iter = min(max_iter, _WARM_GENERATION_COUNT)
+        elif self.optimizer == "auto" and (perturbation := search.space.perturbation):
+            count = max(START_COUNT, self.n_refined)
+            if min(max_evals / GRADIENT_COST, max_iter) >= perturbation.step_count:
+                limits = search.n_evals + max_evals, max_iter
+                self._lbfgs = BasinHopping(search, perturbation, count, self._tol, *limits)
         size = max(search.population_size, rule.min_population_size) if rule else 0
         if rule is None or max_evals < size + 1:
             return None

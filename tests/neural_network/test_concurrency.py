@@ -37,6 +37,18 @@ def test_threads_change_no_result(optimizer_name, two_cores, monkeypatch):
         ThreadPoolExecutor, "submit", lambda *call: submitted.append(call) or submit(*call)
     )
     assert fit_large_table(optimizer_name, 2) == expected
+    assert submitted or optimizer_name == "memetic"  # whose one small gradient needs no thread
+
+
+def test_threads_change_no_gradient(two_cores, monkeypatch):
+    model = make_network("memetic", hidden_layer_sizes=(16, 100), max_evals=1500)
+    expected = model.fit(*LARGE).loss_curve_
+    submitted = []
+    submit = ThreadPoolExecutor.submit
+    monkeypatch.setattr(
+        ThreadPoolExecutor, "submit", lambda *call: submitted.append(call) or submit(*call)
+    )
+    assert model.set_params(n_jobs=2).fit(*LARGE).loss_curve_ == expected
     assert submitted
 
 

@@ -54,14 +54,21 @@ def test_groups_keep_the_penalty_from_rewarding_memorization():
     assert model.fit(features, groups % 2, groups=groups).alpha_ > 4
 
 
-@pytest.mark.parametrize("groups", [None, np.arange(400) // 7])
-def test_folds_divide_no_group_and_no_identical_features(groups):
-    features = X.round(1) if groups is None else X
-    samples = deduplicate_rows(features, y[:, None], np.ones(400), groups)
-    folds = assign_folds(samples, samples.y[:, 0], 3, np.random.default_rng(0))
-    keys = features @ [1, np.pi] if groups is None else groups
-    assert pd.Series(folds).groupby(keys[samples.index]).nunique().max() == 1
+def test_folds_divide_no_group():
+    groups = np.arange(400) // 7
+    samples = deduplicate_rows(X.round(), y[:, None], np.ones(400), groups, y)
+    samples, folds = assign_folds(samples, 3, np.random.default_rng(0))
+    assert pd.Series(folds).groupby(groups[samples.index]).nunique().max() == 1
     assert np.ptp(np.bincount(folds)) < 0.1 * len(folds)
+
+
+def test_loss_is_that_of_the_shrunk_network():
+    rng = np.random.default_rng(0)
+    features, labels = rng.normal(size=(90, 5)), np.arange(90) % 3
+    model = Classifier(standardize=False, random_state=0).fit(features, labels)
+    penalty = model.alpha_ * sum((coef**2).sum() for coef in model.coefs_) / (2 * 90)
+    assert model.shrinkage_ < 0.8
+    assert_allclose(model.loss_, log_loss(labels, model.predict_proba(features)) + penalty, 1e-5)
 
 
 @pytest.mark.parametrize("kind", [Classifier, Regressor])

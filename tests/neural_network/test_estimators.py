@@ -20,7 +20,7 @@ from references import ACTIVATIONS, compute_forward_pass
 from sklearn_metaheur import MetaheuristicMLPClassifier as Classifier
 from sklearn_metaheur import MetaheuristicMLPRegressor as Regressor
 from sklearn_metaheur.neural_network._holdout import split_validation_rows
-from sklearn_metaheur.neural_network._samples import WeightedSamples
+from sklearn_metaheur.neural_network._samples import deduplicate_rows
 from sklearn_metaheur.optimizers import OPTIMIZERS
 
 X, y = make_classification(200, 5, weights=[0.7], flip_y=0.1, random_state=0)
@@ -59,7 +59,7 @@ def test_records_agree(optimizer_name):
     assert model.n_iter_ == len(model.loss_curve_) == 9
     assert {len(values) for values in model.history_.values()} == {9}
     costs = np.diff(model.history_["evaluations"], prepend=0) / model.history_["population_size"]
-    assert set(costs) == ({1, 3} if optimizer_name == "memetic" else {1})
+    assert set(costs) == ({3} if optimizer_name == "memetic" else {1})
     assert model.n_evals_ == model.history_["evaluations"][-1]
     assert model.loss_curve_ == sorted(model.loss_curve_, reverse=True)
     assert (model.loss_, model.stop_reason_) == (model.loss_curve_[-1], "max_iter")
@@ -114,10 +114,10 @@ def test_early_stopping_restores_the_best_validated_weights():
 
 def test_the_validation_split_keeps_subjects_apart_and_classes_in_training():
     groups, labels = np.arange(200) // 7, np.r_[2, 2, y[2:]]
-    rows = WeightedSamples(X, labels[:, None], groups, np.arange(200), np.ones(200))
+    rows = deduplicate_rows(X, labels[:, None], np.ones(200), groups, labels)
     for seed in range(10):
         rng = np.random.default_rng(seed)
-        is_validation, _ = split_validation_rows(rows, labels, groups, 0.2, rng)
+        is_validation, _ = split_validation_rows(rows, 0.2, rng)
         train = rows[~is_validation]
         held = rows[is_validation]
         assert not set(groups[train.index]) & set(groups[held.index])

@@ -75,3 +75,20 @@ def test_nested_settings_are_reachable_and_checked():
         make_network(Memetic("memetic")).fit(X, y)
     with pytest.raises(ValueError, match="loss='f1' has none"):
         make_network("memetic", loss="f1").fit(X, y)
+
+
+def test_narrow_network_escapes_local_minima_and_a_wide_one_runs_one_descent():
+    points = np.random.default_rng(0).uniform(-1, 1, (500, 2))
+    labels = points.prod(axis=1) > 0
+
+    def fit_network(optimizer, width, seed):
+        settings = {"alpha": 0.05, "max_evals": None, "random_state": seed}
+        return make_network(optimizer, hidden_layer_sizes=width, **settings).fit(points, labels)
+
+    def count_failures(optimizer):
+        return sum(fit_network(optimizer, 3, s).score(points, labels) < 0.95 for s in range(20))
+
+    assert count_failures(Memetic()) <= 1 < 5 <= count_failures(Memetic(None))
+    assert (
+        fit_network(Memetic(), 24, 0).loss_curve_ == fit_network(Memetic(None), 24, 0).loss_curve_
+    )
