@@ -19,12 +19,11 @@ def _stratify_clusters(classes: Array, clusters: Array) -> Array:
     return strata
 
 
-def _number_clusters(samples: WeightedSamples) -> Array:
-    """Number the groups, or else the rows, in an order that the user's rows do not affect."""
-    if samples.groups is None:
-        return np.arange(len(samples.index))
-    _, first_rows, codes = np.unique(samples.groups[samples.index], True, True)
-    return first_rows.argsort().argsort()[codes]
+def _get_clusters(samples: WeightedSamples) -> Array:
+    """Return a code per row that no split divides: its group, or else its own index."""
+    return (
+        np.arange(len(samples.index)) if samples.groups is None else samples.groups[samples.index]
+    )
 
 
 def _distribute_repeats(
@@ -56,12 +55,12 @@ def split_validation_rows(
     """
     samples, parts = _distribute_repeats(samples, [fraction, 1 - fraction], rng)
     classes = samples.classes
-    clusters = _number_clusters(samples)
+    clusters = _get_clusters(samples)
     cluster_sizes = np.bincount(clusters)
     strata = _stratify_clusters(classes, clusters)
     is_held_out = np.bincount(clusters, parts == 0) > 0
     strata[clusters[parts >= 0]] = -1
-    for stratum in np.unique(strata[strata >= 0]):
+    for stratum in np.unique(strata[clusters[parts < 0]]):
         members = rng.permutation((strata == stratum).nonzero()[0])
         sizes = cluster_sizes[members].cumsum()
         if len(members) > 1 and sizes[-1] >= _MIN_SPLIT_CLASS_SIZE:
@@ -94,7 +93,9 @@ def assign_folds(
     """
     samples, parts = _distribute_repeats(samples, [1 / fold_count] * fold_count, rng)
     classes = samples.classes
-    clusters = _number_clusters(samples)
+    # Numbered by first appearance, so that no code is unused.
+    _, first_rows, codes = np.unique(_get_clusters(samples), True, True)
+    clusters = first_rows.argsort().argsort()[codes]
     class_count = classes.max() + 1
     cluster_counts = np.bincount(np.unique(clusters * class_count + classes) % class_count)
     if np.count_nonzero(cluster_counts > 1) < min(2, class_count):

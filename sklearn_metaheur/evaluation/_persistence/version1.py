@@ -27,37 +27,10 @@ from .fingerprint import PACKAGE_NAME, get_public_module_name, is_library_module
 from .hash_components import hash_array
 from .signature import THIRD_PARTY_VERSION, Signature, is_default_value
 
-_NETWORK_PARAMETERS = (
-    "hidden_layer_sizes activation optimizer population_size max_iter max_evals loss alpha "
-    "weight_bound standardize n_iter_no_change tol target_loss early_stopping "
-    "validation_fraction warm_start random_state n_jobs verbose"
-)
-_TRANSFORMER_PARAMETERS = "stretch image_shape cache n_jobs verbose"
-#: The constructor parameters of each class in 0.1.0.
-_RELEASED_PARAMETERS = {
-    "MetaheuristicMLPClassifier": f"{_NETWORK_PARAMETERS} pos_label class_weight",
-    "MetaheuristicMLPRegressor": _NETWORK_PARAMETERS,
-    "AMFMTransformer": _TRANSFORMER_PARAMETERS,
-    "FRFEMapTransformer": f"{_TRANSFORMER_PARAMETERS} orders method entropy n_bins",
-    "GLCMGLRLTransformer": f"{_TRANSFORMER_PARAMETERS} n_levels",
-    "WaveletTransformer": f"{_TRANSFORMER_PARAMETERS} wavelet level",
-    "ABC": "limit",
-    "ACO": "n_ants locality spread",
-    "BBO": "mutation_rate mutation n_elites",
-    "CRFMNES": "step_size",
-    "DE": "mutation recombination",
-    "DPSO": "inertia final_inertia cognitive final_cognitive social final_social max_velocity",
-    "GA": "crossover_rate blend mutation_rate mutation_scale n_elites",
-    "GWO": "",
-    "Jaya": "absolute shared_draws",
-    "LSHADE": "memory_size best_share archive_rate",
-    "MBO": "migration_ratio migration_period adjusting_rate max_step replacement n_elites",
-    "MVO": "min_wormhole max_wormhole exploitation",
-    "PSO": "inertia cognitive social max_velocity",
-    "SGA": "mutation_rate n_elites",
-    "SNES": "step_size",
-    "STJaya": "absolute shared_draws",
-    "SepCMAES": "step_size",
+#: The constructor parameters that our classes of 0.1.0 have gained since.
+_ADDED_PARAMETERS = {
+    *("callback", "device", "max_time", "noise_scale", "width_noise", "width_penalty"),
+    *("initial_weight_fraction", "initial_width_fraction", "default_population_limit"),
 }
 #: The networks' defaults in 0.1.0, for the parameters whose default may since have changed.
 _RELEASED_DEFAULTS = {"optimizer": "cr-fm-nes", "hidden_layer_sizes": (24,)}
@@ -195,7 +168,7 @@ class Version1Hasher:
     def _restore_parameters(self, estimator: Any) -> dict[str, Any]:
         parameters = _drop_added_parameters(estimator, estimator.get_params(deep=False))
         replacements = dict(self.overrides)
-        if _get_released_parameters(estimator) is not None:
+        if _has_our_constructor(estimator):
             replacements |= {
                 name: default
                 for name, default in self.released_defaults.items()
@@ -245,21 +218,13 @@ def _is_preset_function(value: Any) -> bool:
     )
 
 
-def _get_released_parameters(estimator: Any) -> list[str] | None:
-    """Return None unless the constructor of `estimator` is that of a released class of ours."""
-    for cls in type(estimator).__mro__:
-        if cls.__module__.startswith(f"{PACKAGE_NAME}.") and cls.__name__ in _RELEASED_PARAMETERS:
-            return _RELEASED_PARAMETERS[cls.__name__].split()
-        if "__init__" in vars(cls):
-            break
-    return None
+def _has_our_constructor(estimator: Any) -> bool:
+    return str(type(estimator).__init__.__module__).startswith(f"{PACKAGE_NAME}.")
 
 
 def _drop_added_parameters(estimator: Any, values: dict[str, Any]) -> dict[str, Any]:
     """Omit the parameters added since 0.1.0, unless they are set, which then changes the hash."""
-    released = _get_released_parameters(estimator)
+    added = _ADDED_PARAMETERS if _has_our_constructor(estimator) else set()
     return {
-        name: value
-        for name, value in values.items()
-        if released is None or name in released or not is_default_value(estimator, name, value)
+        k: v for k, v in values.items() if not (k in added and is_default_value(estimator, k, v))
     }
