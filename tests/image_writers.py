@@ -7,7 +7,7 @@ import SimpleITK
 from PIL import Image
 from pydicom import uid
 
-#: Millimetres between slices, rows and columns, and the LPS position of the first voxel.
+#: Millimeters between slices, rows and columns, and the LPS position of the first voxel.
 SPACING = (3.0, 0.5, 0.75)
 ORIGIN = (-11.0, 7.0, 20.0)
 
@@ -27,11 +27,18 @@ def make_item(**attributes):
     return item
 
 
-def store_volume(axial, axes=(0, 1, 2), steps=(1, 1, 1)):
-    """Return a permuted and flipped array, the LPS vector of each of its axes, and its origin."""
-    vectors = (np.eye(3)[::-1] * np.array(SPACING)[:, None])[list(axes)]
+def store_volume(
+    axial, axes=(0, 1, 2), steps=(1, 1, 1), spacing=SPACING, offset=(0, 0, 0), rotation=None
+):
+    """Return a permuted and flipped array, the LPS vector of each of its axes, and its origin.
+
+    `offset` moves the volume by millimeters along its axes, and `rotation` turns it about ORIGIN.
+    """
+    directions = np.eye(3)[::-1] if rotation is None else rotation.apply(np.eye(3)[::-1])
+    vectors = (directions * np.array(spacing)[:, None])[list(axes)]
     stored = axial.transpose(axes)
-    origin = ORIGIN + (np.subtract(stored.shape, 1) * np.less(steps, 0)) @ vectors
+    origin = ORIGIN + offset @ directions
+    origin += (np.subtract(stored.shape, 1) * np.less(steps, 0)) @ vectors
     stored = stored[:: steps[0], :: steps[1], :: steps[2]]
     return np.ascontiguousarray(stored), vectors * np.array(steps)[:, None], origin
 
@@ -124,3 +131,12 @@ def make_multiframe(axial, frame_indices=None, **storage):
 
 def write_multiframe(path, axial, **storage):
     return save_dataset(path, make_multiframe(axial, **storage))
+
+
+def write_nrrd(path, voxels, *fields):
+    """Write `voxels`, whose last axis is the fastest, with only the given header fields."""
+    sizes = " ".join(map(str, voxels.shape[::-1]))
+    header = f"NRRD0004\ntype: {voxels.dtype}\ndimension: {voxels.ndim}\nsizes: {sizes}\n"
+    lines = ["endian: little", "encoding: raw", *fields, "", ""]
+    prepare_path(path).write_bytes((header + "\n".join(lines)).encode() + voxels.tobytes())
+    return path

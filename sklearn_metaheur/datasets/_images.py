@@ -1,34 +1,29 @@
-"""Unlabelled files and directories as one array of images."""
+"""Unlabeled files and directories as one array of images."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from .._utils.validation import check_flag
-from ._mask_names import is_mask_directory
-from ._masks import pair_masks, separate_masks
-from ._readers import ImageFile, ReadOptions, Scan, detect_format, open_scans
-from ._slicing import SliceView
-from ._stacking import DEFAULT_MAX_BYTES, LoadOptions, stack_scans
-from ._tree import list_tree
-
-PathLike = str | os.PathLike[str]
-
-
-class _Source(NamedTuple):
-    """The scans of one directory or of consecutive files."""
-
-    scans: list[Scan]
-    mask_views: list[SliceView | None]
-    drops_constant: bool
+from ._channels import find_channel
+from ._layout import PathTemplate
+from ._mask_pairing import has_mask_word
+from ._readers import ImageFile
+from ._row import Row
+from ._samples import make_samples, open_rows
+from ._stacking import DEFAULT_MAX_BYTES, LoadOptions, Sample, stack_samples
+from ._tree import PathLike, describe_listed_file, list_tree
+from ._tree_table import build_rows
 
 
 def load_images(
     paths: PathLike | Iterable[PathLike],
     shape: tuple[int, int] | None = None,
     *,
+    layout: str | None = None,
+    channels: Sequence[str] | str | None = None,
     slices: Any = None,
     volume: int | None = None,
     plane: str = "axial",
@@ -40,7 +35,7 @@ def load_images(
     n_jobs: int | None = -1,
     verbose: int = 0,
 ) -> Any:
-    """Read image files, volumes or a subject's directory as gray images.
+    """Read image files, volumes or a subject's directory as images.
 
     Each page, frame or slice is one image. A directory gives the images that
     :func:`load_image_folder` would give for it, in the same order. Needs the ``images`` extra.
@@ -49,10 +44,17 @@ def load_images(
     ----------
     paths : path or iterable of paths
         Files or directories, in the order of the output. Listed DICOM files keep their order,
-        unless `slices` is given: then the files of a series form a volume, as in a directory.
+        unless `slices`, `volume` or names in `channels` are given: then the files of a series
+        form a volume, as in a directory.
     shape : (height, width), default=None
         Resize every image to this, with anti-aliasing. Whole-numbered images stay so.
         Without it, all images must have one size.
+    layout : str, default=None
+        A template of the paths to load from each directory, as in :func:`load_image_folder`.
+    channels : list of str or "rgb", default=None
+        The sequences to join, in order, or "rgb" to keep colors. A file's sequence is the
+        ``{channel}`` field of `layout`, or else the name that is a whole word of its path. The
+        others are interpolated onto the first one's grid by position, without registration.
     slices : int, float, slice or sequence, default=None
         The slices to take from each volume, series or multi-page file: indices, or floats for
         relative positions (0.5 is the middle). Axial slices count from below. None takes all.
@@ -61,12 +63,12 @@ def load_images(
     plane : {"axial", "coronal", "sagittal"}, default="axial"
         The plane in which volumes are sliced.
     spacing : float or (float, float), default=None
-        Resample to this many millimetres between rows and between columns. `shape` then crops
-        or pads around the centre instead of resizing.
+        Resample to this many millimeters between rows and between columns. `shape` then crops
+        or pads around the center instead of resizing.
     masks : str or False, default=None
-        A glob, such as ``"*_mask.nii.gz"`` or ``"masks/*"``, that selects the mask of each scan
-        in a directory. Files that are named like masks are never loaded as scans, unless
-        `masks` is False.
+        A glob, such as ``"*_mask.nii.gz"`` or ``"masks/*"``, that selects the masks in a
+        directory. Each is placed on its scan by position, and several are combined. Other files
+        that are named like masks are not loaded as scans, unless `masks` is False.
     allow_missing_masks : bool, default=False
         Give a scan without a mask an empty one, instead of raising an error.
     drop_constant : bool, default=None
@@ -82,72 +84,97 @@ def load_images(
     Returns
     -------
     images : ndarray of shape (n_images, height, width)
-        In the smallest dtype that holds every file's values.
+        In the smallest dtype that holds every file's values. With `channels`, they have a last
+        axis of channels.
     masks : ndarray of shape (n_images, height, width)
         Only if `masks` is a glob.
+
+    See Also
+    --------
+    load_image_folder : Reads a labeled tree.
+    load_image_table : Reads the files that a table lists.
     """
-    options = LoadOptions(shape, spacing, slices, plane, volume, max_bytes, n_jobs, verbose)
-    check_flag(allow_missing_masks, "allow_missing_masks")
+    options = LoadOptions(
+        shape,
+        spacing,
+        slices,
+        plane,
+        volume,
+        channels,
+        allow_missing_masks,
+        max_bytes,
+        n_jobs,
+        verbose,
+    )
+    template = None if layout is None else PathTemplate(layout, options.channel_names)
     if drop_constant is not None:
         check_flag(drop_constant, "drop_constant")
     has_masks = masks is not None and masks is not False
     path_list = [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
     if not path_list:
         raise ValueError("paths is empty: there are no images to load.")
-    sources = []
+    samples: list[Sample] = []
     for is_directory, run in groupby(path_list, Path.is_dir):
         if is_directory:
-            sources += [_open_directory(path, masks, allow_missing_masks, options) for path in run]
-        elif has_masks:
-            raise ValueError(f"With masks={masks!r}, paths must be directories; got {next(run)}.")
+            for path in run:
+                samples += _open_directory(path, template, masks, drop_constant, options)
+        elif has_masks or template:
+            raise ValueError(f"With masks or layout, paths must be directories; got {next(run)}.")
         else:
-            sources.append(_open_files(list(run), options))
-    stack = stack_scans(
-        [scan for source in sources for scan in source.scans],
-        options,
-        [
-            source.drops_constant if drop_constant is None else drop_constant
-            for source in sources
-            for _ in source.scans
-        ],
-        [view for source in sources for view in source.mask_views] if has_masks else None,
-    )
+            samples += _open_samples(
+                _list_rows(list(run), options), options, False, bool(drop_constant)
+            )
+    stack = stack_samples(samples, options, has_masks)
     return (stack.images, stack.masks) if has_masks else stack.images
 
 
-def _open_files(paths: list[Path], options: LoadOptions) -> _Source:
-    files = [
-        ImageFile(
-            path, _detect_listed_format(path), index if options.slices is None else path.parent
+def _list_rows(paths: list[Path], options: LoadOptions) -> list[Row]:
+    names = options.channel_names
+    forms_series = options.slices is not None or options.volume is not None or names
+    return [
+        Row(
+            describe_listed_file(path, path.parent if forms_series else index),
+            channel=(find_channel(path.name, names) or find_channel(path.parent.name, names))
+            if names
+            else None,
         )
         for index, path in enumerate(paths)
     ]
-    read_options = ReadOptions(options.volume)
-    scans = open_scans(files, read_options, skip_derived=False, verbose=options.verbose)
-    return _Source(scans, [], drops_constant=False)
 
 
-def _detect_listed_format(path: Path) -> str:
-    """Also accept the data file of a NIfTI pair, and leave unknown files to Pillow."""
-    header = path.with_name(path.name.replace(".img", ".hdr"))
-    return "nifti" if header != path and header.exists() else detect_format(path) or "raster"
-
-
-def _open_directory(root: Path, masks: Any, allow_missing: bool, options: LoadOptions) -> _Source:
+def _open_directory(
+    root: Path,
+    template: PathTemplate | None,
+    masks: Any,
+    drop_constant: bool | None,
+    options: LoadOptions,
+) -> list[Sample]:
     tree = list_tree(root)
-    files, mask_files = separate_masks(tree, masks)
     # A directory with nothing but masks was passed in order to load those.
-    holds_masks = masks is None and (not files or is_mask_directory((root.name,)))
-    read_options = ReadOptions(options.volume)
-    scans = open_scans(
-        tree.files if holds_masks else files,
-        read_options,
-        skip_derived=True,
-        verbose=options.verbose,
+    holds_masks = masks is None and all(map(has_mask_word, tree.parts.values()))
+    if drop_constant is None:
+        drop_constant = not (holds_masks or (masks is None and has_mask_word((root.name,))))
+
+    def complete_fields(fields: dict[ImageFile, dict[str, str]]) -> None:
+        for values in fields.values():
+            values.setdefault("subject", str(root))
+
+    rows, _ = build_rows(
+        root,
+        tree,
+        template,
+        False if holds_masks else masks,
+        options.channel_names,
+        complete_fields,
     )
-    if not scans:
+    samples = _open_samples(rows, options, isinstance(masks, str), drop_constant)
+    if not samples:
         raise ValueError(f"{root} holds no images.")
-    mask_views = []
-    if mask_files is not None:
-        mask_views = pair_masks(tree, scans, [()] * len(scans), mask_files, options, allow_missing)
-    return _Source(scans, mask_views, drops_constant=not holds_masks)
+    return samples
+
+
+def _open_samples(
+    rows: list[Row], options: LoadOptions, has_masks: bool, drop_constant: bool
+) -> list[Sample]:
+    rows_by_path = {row.file.path: row for row in rows}
+    return make_samples(open_rows(rows, options), rows_by_path, options, has_masks, drop_constant)

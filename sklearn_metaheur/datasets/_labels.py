@@ -3,19 +3,19 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Number
 from typing import Any
 
 import numpy as np
 
-from ._tree import format_list
+from ._messages import format_list
 
 _NUMERAL = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
 def read_label_table(labels: Any) -> dict[Any, Any]:
-    """Return the labelled rows of a mapping or Series, without surrounding spaces."""
+    """Return the labeled rows of a mapping or Series, without surrounding spaces."""
     if getattr(labels, "ndim", 1) == 2 and hasattr(labels, "iloc") and labels.shape[1] == 1:
         labels = labels.iloc[:, 0]
     if not hasattr(labels, "items") or getattr(labels, "ndim", 1) != 1:
@@ -25,8 +25,8 @@ def read_label_table(labels: Any) -> dict[Any, Any]:
         )
     table: dict[Any, Any] = {}
     for raw_subject, raw_label in labels.items():
-        subject = _normalize_cell(raw_subject)
-        label = _normalize_cell(raw_label)
+        subject = normalize_cell(raw_subject)
+        label = normalize_cell(raw_label)
         if label is None:
             continue
         if subject is None:
@@ -35,27 +35,28 @@ def read_label_table(labels: Any) -> dict[Any, Any]:
             raise ValueError(
                 f"labels gives subject {subject!r} two labels: {table[subject]!r} and {label!r}."
             )
-    _check_classes(list(dict.fromkeys(table.values())))
+    check_classes(table.values())
     return table
 
 
-def _check_classes(classes: list[Any]) -> None:
+def check_classes(labels: Iterable[Any]) -> None:
     """Raise for inconsistent entries, which would otherwise split one class into several."""
+    classes = list(dict.fromkeys(labels))
     spellings = {
         unicodedata.normalize("NFKC", label).casefold() if isinstance(label, str) else label
         for label in classes
     }
     listing = format_list(map(repr, classes))
     if len({isinstance(label, str) for label in classes}) > 1:
-        raise ValueError(f"labels mixes text and numbers: {listing}.")
+        raise ValueError(f"The labels mix text and numbers: {listing}.")
     if len(spellings) < len(classes):
         raise ValueError(
-            f"labels has values that differ only by case or character width: {listing}. Use one "
+            f"Some labels differ only by case or character width: {listing}. Use one "
             "spelling per class, and distinct names for distinct classes."
         )
 
 
-def _normalize_cell(value: Any) -> Any:
+def normalize_cell(value: Any) -> Any:
     """Return stripped text, a Python number, or None for a missing value."""
     if isinstance(value, np.generic):
         value = value.item()
@@ -68,16 +69,25 @@ def _normalize_cell(value: Any) -> Any:
     return unicodedata.normalize("NFC", str(value)).replace("\N{NBSP}", " ").strip() or None
 
 
-def match_labels(table: dict[Any, Any], subjects: Sequence[str]) -> list[Any]:
-    """Return each subject's label. A numeric ID, such as 7, also matches the name "007"."""
-    keys_by_subject = {subject: _find_keys(table, subject) for subject in subjects}
+def count_matches(table: dict[Any, Any], names: Iterable[str | None]) -> int:
+    """Return the number of IDs in `table` that match one of `names`."""
+    return len({key for name in set(names) if name for key in _find_keys(table, name)})
+
+
+def match_labels(table: dict[Any, Any], subjects: Sequence[str], allow_missing: bool) -> list[Any]:
+    """Return each subject's label or None. A numeric ID, such as 7, also matches "007"."""
+    keys_by_subject = {subject: _find_keys(table, subject) for subject in dict.fromkeys(subjects)}
     subjects_by_key = defaultdict(list)
     for subject, keys in keys_by_subject.items():
         for key in keys:
             subjects_by_key[key].append(subject)
     problems = []
-    if unlabelled := [subject for subject, keys in keys_by_subject.items() if not keys]:
-        problems.append(f"Subjects with scans but no label: {format_list(map(repr, unlabelled))}.")
+    unlabeled = [subject for subject, keys in keys_by_subject.items() if not keys]
+    if unlabeled and not allow_missing:
+        problems.append(
+            f"Subjects with scans but no label: {format_list(map(repr, unlabeled))} "
+            "(drop_unlabeled=True leaves them out)."
+        )
     if missing := [key for key in table if key not in subjects_by_key]:
         problems.append(f"Subjects with a label but no scans: {format_list(map(repr, missing))}.")
     for key, names in subjects_by_key.items():
@@ -88,11 +98,11 @@ def match_labels(table: dict[Any, Any], subjects: Sequence[str]) -> list[Any]:
             problems.append(f"Subject {subject!r} has two labels, under the IDs {keys}.")
     if problems:
         raise ValueError(" ".join(["labels does not match the directory.", *problems]))
-    return [table[keys_by_subject[subject][0]] for subject in subjects]
+    return [table[keys[0]] if (keys := keys_by_subject[name]) else None for name in subjects]
 
 
 def _find_keys(table: dict[Any, Any], subject: str) -> list[Any]:
-    text = _normalize_cell(subject) or ""
+    text = normalize_cell(subject) or ""
     candidates = [text]
     if _NUMERAL.fullmatch(text):
         candidates.append(float(text) if "." in text else int(text))

@@ -1,80 +1,71 @@
-"""The role of each directory level: split, class or subject."""
+"""The `layout` parameter: a template of the paths in a tree."""
 
 import re
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
-from ._tree import Parts, format_list
+from ._tree import Parts, get_stem
 
-_SPLIT_NAME = re.compile(
-    r"(?i)(seg_|images)?(?P<split>train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?"
-    r"|hold[_ -]?out|fold[_ -]?\d+)([_ -]?(set|data|images|imgs))?"
-)
-#: Names of directories that describe their content, and so identify no class or subject.
-GENERIC_NAME = re.compile(
-    r"(?i)images?(t[rs])?|imgs?|scans?|slices|volumes|data(set)?|dicoms?|dcm|nifti|png|jpe?g|tiff?"
-)
+_TOKEN = re.compile(r"(\{[^{}]*\}|\*\*/|\*)")
+_FIELD = re.compile(r"\{(?P<name>[^\W\d]\w*)(?P<digits>:d)?\}")
+# Matched against a whole file name, these would make each file a subject, class or split.
+_DIRECTORY_FIELDS = ("{subject}", "{label}", "{split}")
 
 
-class Location(NamedTuple):
-    """What the directories above a file identify. `subject_parts` leads to the subject's."""
+class PathTemplate:
+    """Matches a file's path, with or without its extension, or one of its directories."""
 
-    split: str | None
-    class_parts: Parts | None
-    subject_parts: Parts | None
+    def __init__(self, layout: Any, channel_names: Sequence[str]) -> None:
+        if not (isinstance(layout, str) and layout.strip("/")):
+            raise ValueError(
+                f"layout must be a template such as '{{label}}/{{subject}}'; got {layout!r}."
+            )
+        self.layout = layout
+        text = layout.removeprefix("./").removesuffix("/**").strip("/")
+        self._matches_files = text.rpartition("/")[2] not in _DIRECTORY_FIELDS
+        self._matches_files &= not layout.endswith(("/", "/**"))
+        # A path has one reading if the shortest and the longest matches of the fields agree.
+        self._shortest = self._compile(text, channel_names, "?")
+        self._longest = self._compile(text, channel_names, "")
+        self.field_names = list(self._shortest.groupindex)
 
+    def _compile(self, text: str, channel_names: Sequence[str], modifier: str) -> re.Pattern[str]:
+        pattern = ""
+        for token in _TOKEN.split(text):
+            field = _FIELD.fullmatch(token)
+            if token in ("*", "**/"):
+                pattern += ("[^/]*" if token == "*" else "(?:[^/]+/)*") + modifier
+            elif "{" not in token and "}" not in token:
+                pattern += re.escape(token)
+            elif not field or field["name"] in ("path", "mask"):
+                raise ValueError(
+                    f"layout={self.layout!r} has the invalid field {token!r}. A field is {{name}}, "
+                    "or {name:d} for digits; the masks parameter selects masks."
+                )
+            elif f"(?P<{field['name']}>" in pattern:
+                pattern += f"(?P={field['name']})"
+            else:
+                value = r"(?<!\d)\d+(?!\d)" if field["digits"] else "[^/]+" + modifier
+                if field["name"] == "channel" and channel_names:
+                    names = sorted(channel_names, key=len, reverse=not modifier)
+                    value = "|".join(map(re.escape, names))
+                pattern += f"(?P<{field['name']}>{value})"
+        return re.compile(pattern)
 
-class Layout(NamedTuple):
-    """The index of the split and class directories, and the first that can be a subject's."""
-
-    split_index: int | None
-    class_index: int | None
-    first_subject_index: int
-
-    def locate(self, directory: Parts) -> Location:
-        """Apply the layout to a directory's parts."""
-        depth = len(directory)
-        split = None
-        if self.split_index is not None and self.split_index < depth:
-            split = directory[self.split_index]
-        class_parts = None
-        if self.class_index is not None and self.class_index < depth:
-            class_parts = directory[: self.class_index + 1]
-        for index in range(self.first_subject_index, depth):
-            if not GENERIC_NAME.fullmatch(directory[index]):
-                return Location(split, class_parts, directory[: index + 1])
-        return Location(split, class_parts, None)
-
-
-def infer_layout(directories: Collection[Parts], has_classes: bool) -> Layout:
-    """Assign roles to the leading levels of the `directories` that contain scans."""
-    split_index = None
-    class_index = None
-    index = 0
-    while names := {parts[index] for parts in directories if len(parts) > index}:
-        needs_class = has_classes and class_index is None
-        has_next_level = all(len(parts) > index + 1 for parts in directories if parts)
-        if _is_split_level(names, has_next_level):
-            split_index = index if split_index is None else split_index
-        elif all(map(GENERIC_NAME.fullmatch, names)) and (has_next_level or not needs_class):
-            pass
-        elif needs_class:
-            class_index = index
-        else:
-            break
-        index += 1
-    return Layout(split_index, class_index, index)
-
-
-def _is_split_level(names: set[str], has_next_level: bool) -> bool:
-    matches = [match for name in names if (match := _SPLIT_NAME.fullmatch(name))]
-    has_training_set = any(match["split"].lower().startswith("train") for match in matches)
-    if len(matches) == len(names):
-        return has_training_set or len(matches) > 1 or has_next_level
-    if has_training_set and len(matches) > 1:
-        splits = {match.string for match in matches}
-        raise ValueError(
-            f"The split directories {format_list(sorted(splits))} have siblings that are not "
-            f"splits: {format_list(sorted(names - splits))}. Move those, or load one split."
-        )
-    return False
+    def match(self, parts: Parts) -> dict[str, str] | None:
+        """Return the fields of a file, or None if the template does not describe it."""
+        candidates = ["/".join(parts[:length]) for length in range(len(parts) - 1, 0, -1)]
+        if self._matches_files:
+            candidates += ["/".join((*parts[:-1], get_stem(parts[-1]))), "/".join(parts)]
+        for text in candidates:
+            if match := self._shortest.fullmatch(text):
+                fields = match.groupdict()
+                other_fields = (self._longest.fullmatch(text) or match).groupdict()
+                if fields != other_fields:
+                    raise ValueError(
+                        f"layout={self.layout!r} reads {text!r} as {fields} and as "
+                        f"{other_fields}. Add fixed text to layout, write a number as {{name:d}}, "
+                        "or pass channels or subjects."
+                    )
+                return fields
+        return None

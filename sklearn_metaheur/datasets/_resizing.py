@@ -10,7 +10,7 @@ from ._slicing import SliceView
 
 
 class Resizer(NamedTuple):
-    """Resamples a centred region of a slice, and pads the result to `output_shape`.
+    """Resamples a centered region of a slice, and pads the result to `output_shape`.
 
     `region_fractions` is the region's height and width relative to the slice's, and `spacing`
     is the output's distance between rows and between columns.
@@ -41,7 +41,9 @@ class Resizer(NamedTuple):
         return self._pad(image, None)
 
     def resize_mask(self, mask: Array) -> Array:
-        """Take the label at the centre of each output pixel, and pad with 0."""
+        """Take the label at the center of each output pixel, and pad with 0."""
+        if mask.shape == self.resampled_shape and self.region_fractions == (1, 1):
+            return self._pad(mask, 0)
         sizes = zip(mask.shape, self.resampled_shape, self.region_fractions, strict=True)
         for axis, (size, output_size, fraction) in enumerate(sizes):
             offsets = (np.arange(output_size) + 0.5) / output_size - 0.5

@@ -1,4 +1,4 @@
-"""The result of `load_image_folder` when nothing identifies the subjects."""
+"""The result of a loader when nothing identifies the subjects."""
 
 from typing import Any, NoReturn
 
@@ -32,4 +32,4 @@ class BunchWithoutGroups(Bunch):
 
     def get(self, key: str, default: Any = None) -> Any:
         """Return the value of `key`, or `default` if there is no such key."""
-        return self[key] if key in self else default  # noqa: SIM401
+        return self[key] if key in self else default

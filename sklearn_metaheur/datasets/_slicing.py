@@ -1,6 +1,7 @@
 """The orientation and selection of a scan's slices, which are the same for every format."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,13 +29,13 @@ class SliceView(NamedTuple):
 
     @property
     def spacing(self) -> tuple[float, ...]:
-        """Millimetres between rows and between columns."""
+        """Millimeters between rows and between columns."""
         return tuple(self.scan.spacing[axis] for axis in self.axes[1:])
 
-    def get_path(self, slice_index: int) -> str:
+    def get_path(self, slice_index: int) -> Path:
         """Return the file of a slice, or the first file if the slice crosses all of them."""
         has_own_file = self.axes[0] == 0 and len(self.scan.paths) > 1
-        return str(self.scan.paths[self._get_stored_index(slice_index) if has_own_file else 0])
+        return self.scan.paths[self._get_stored_index(slice_index) if has_own_file else 0]
 
     def read_slices(self, slice_indices: Sequence[int]) -> Iterator[tuple[int, Array]]:
         """Yield each distinct index with its slice, in the order of storage."""
@@ -42,9 +43,9 @@ class SliceView(NamedTuple):
         with attribute_errors_to(self.scan.path):
             if self.axes[0] == 0:
                 frames = self.scan.read_frames(stored_indices)
-                slices = (frame if self.axes[1] == 1 else frame.T for frame in frames)
+                slices = (frame if self.axes[1] == 1 else frame.swapaxes(0, 1) for frame in frames)
             else:
-                volume = self._read_volume().transpose(self.axes)
+                volume = np.moveaxis(self._read_volume(), self.axes, range(3))
                 slices = (volume[index] for index in stored_indices)
             for index, pixels in zip(stored_indices, slices, strict=True):
                 yield self._get_stored_index(index), pixels[:: self.steps[1], :: self.steps[2]]
@@ -55,15 +56,13 @@ class SliceView(NamedTuple):
     def _read_volume(self) -> Array:
         byte_count = np.prod(self.shape, dtype=float) * self.scan.dtype.itemsize
         check_memory(byte_count, "Reslicing the volume", "Set plane to the stored plane.")
-        volume = np.empty(self.scan.shape, self.scan.dtype)
-        for index, frame in enumerate(self.scan.read_frames(range(len(volume)))):
-            volume[index] = frame
-        return volume
+        return self.scan.read_volume()
 
 
 def orient_scan(scan: Scan, plane: str) -> SliceView:
     """View a volume in `plane`, and any other scan in the plane in which it is stored."""
     if scan.affine is None:
+        _check_plane_is_stored(scan, plane, None)
         return SliceView(scan)
     orientations = import_optional_dependency("nibabel.orientations", "images")
     stored_orientation = orientations.io_orientation(scan.affine)
@@ -77,6 +76,7 @@ def orient_scan(scan: Scan, plane: str) -> SliceView:
     slice_axis = scan.shape.index(1) if scan.has_positions and 1 in scan.shape else 0
     stored_plane = next(name for name, view in views.items() if view.axes[0] == slice_axis)
     if not (scan.has_positions and scan.is_volume):
+        _check_plane_is_stored(scan, plane, stored_plane)
         view = views[stored_plane]
         return view._replace(steps=(1, *view.steps[1:]))
     if plane != stored_plane and not scan.is_evenly_spaced:
@@ -86,6 +86,14 @@ def orient_scan(scan: Scan, plane: str) -> SliceView:
             f"plane={stored_plane!r}."
         )
     return views[plane]
+
+
+def _check_plane_is_stored(scan: Scan, plane: str, stored_plane: str | None) -> None:
+    if scan.is_volume and plane not in ("axial", stored_plane):
+        raise ValueError(
+            f"{scan.path} records no slice positions, so it cannot be resliced for "
+            f"plane={plane!r}. Omit plane to load its frames as they are stored."
+        )
 
 
 def select_slices(view: SliceView, slices: Any, plane: str) -> Sequence[int]:

@@ -53,7 +53,7 @@ def get_patient_id(scan: Scan) -> str | None:
     return None if is_placeholder else scan.patient_id
 
 
-def join_subjects(scans: Sequence[Scan], names: Sequence[str | None]) -> list[str | None]:
+def join_subjects(scans: Sequence[Scan], names: Sequence[Any]) -> list[Any]:
     """Give scans with the same name or the same PatientID one name, transitively."""
     keys = [
         [("name", name)] * (name is not None) + [("id", patient_id)] * (patient_id is not None)

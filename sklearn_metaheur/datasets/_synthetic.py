@@ -82,6 +82,7 @@ def make_brain_slices(
         slice_indices=np.tile(np.arange(n_slices), n_subjects),
         spacing=np.full((count, 2), np.nan),
         filenames=np.array(filenames),
+        table=None,
         DESCR="Synthetic brain slices: drawn by a program, and no evidence about any disease.",
     )
 
@@ -110,9 +111,9 @@ def _draw_subject(images: Array, masks: Array, contrast: float, rng: np.random.G
             eccentricity = rng.uniform(0.3, 0.6)
             lesion_radius = rng.uniform(0.04, 0.09)
             gain = rng.uniform(0.6, 1.2)
-            centre_y = eccentricity * length * np.sin(angle)
-            centre_x = eccentricity * width * np.cos(angle)
-            distance = np.hypot(y - centre_y, x - centre_x) / lesion_radius
+            center_y = eccentricity * length * np.sin(angle)
+            center_x = eccentricity * width * np.cos(angle)
+            distance = np.hypot(y - center_y, x - center_x) / lesion_radius
             signal += contrast * gain * _compute_coverage(distance, 0.2)
             mask |= distance <= 1
         real, imaginary = rng.normal(0, noise_std, (2, *shape))

@@ -1,12 +1,15 @@
 """Traversal of a directory tree."""
 
+import os
 import re
-import warnings
-from collections.abc import Iterable
+from collections.abc import Hashable
 from pathlib import Path
 from typing import NamedTuple
 
+from ._messages import warn_omitted
 from ._readers import ImageFile, detect_format
+
+PathLike = str | os.PathLike[str]
 
 #: The names that lead from the root to a file or directory.
 Parts = tuple[str, ...]
@@ -16,7 +19,7 @@ _DETACHED_HEADER_SUFFIXES = (".nhdr", ".mhd", ".hdr", ".hdr.gz")
 _DETACHED_DATA_SUFFIXES = (".img", ".img.gz", ".raw", ".raw.gz", ".zraw")
 _CONTAINER_SUFFIXES = (".npy", ".npz", ".h5", ".hdf5", ".zip", ".avi", ".mp4")
 _DIGITS = re.compile(r"\d+")
-_MAX_LISTED_COUNT = 30
+_WORD = re.compile(r"[^\W\d_]+|\d+")
 
 
 class Tree(NamedTuple):
@@ -36,11 +39,11 @@ def list_tree(root: Path) -> Tree:
         target = directory.resolve()
         if any(ancestor.is_relative_to(target) for ancestor in ancestors):
             raise ValueError(f"{directory} is a link to a directory that contains it.")
-        children = [
-            path for path in directory.iterdir() if not path.name.startswith(_HIDDEN_PREFIXES)
-        ]
-        children.sort(key=lambda path: get_natural_key(path.name))
-        formats = _detect_formats([path for path in children if not path.is_dir()])
+        with os.scandir(directory) as iterator:
+            entries = [entry for entry in iterator if not entry.name.startswith(_HIDDEN_PREFIXES)]
+        entries.sort(key=lambda entry: get_natural_key(entry.name))
+        children = {directory / entry.name: entry.is_dir() for entry in entries}
+        formats = _detect_formats([path for path in children if not children[path]])
         for path in children:
             if path not in formats:
                 tree.directories.append((*parts, path.name))
@@ -52,12 +55,17 @@ def list_tree(root: Path) -> Tree:
                 containers.append(path)
 
     visit(root, (), ())
-    if containers:
-        warnings.warn(
-            f"Archives, videos and array files are not loaded: {format_list(containers)}.",
-            stacklevel=3,
-        )
+    warn_omitted(containers, "are archives, videos or arrays")
     return tree
+
+
+def describe_listed_file(path: Path, series_scope: Hashable) -> ImageFile:
+    """Also accept the data file of a NIfTI pair, and leave unknown files to Pillow."""
+    header = path.with_name(path.name.replace(".img", ".hdr"))
+    is_pair = header != path and header.exists()
+    return ImageFile(
+        path, "nifti" if is_pair else detect_format(path) or "raster", series_scope, True
+    )
 
 
 def _detect_formats(paths: list[Path]) -> dict[Path, str | None]:
@@ -94,9 +102,6 @@ def get_stem(name: str) -> str:
     return re.sub(r"(?i)\.[a-z][a-z0-9]*(\.gz|\.bz2)?$", "", name)
 
 
-def format_list(values: Iterable[object]) -> str:
-    """Join distinct values for an error message, abbreviating a long list."""
-    texts = list(dict.fromkeys(map(str, values)))
-    omitted_count = len(texts) - _MAX_LISTED_COUNT
-    suffix = f" and {omitted_count} more" if omitted_count > 0 else ""
-    return ", ".join(texts[:_MAX_LISTED_COUNT]) + suffix
+def split_words(text: str) -> tuple[str, ...]:
+    """Return the runs of letters and the runs of digits, in lower case."""
+    return tuple(_WORD.findall(text.lower()))

@@ -56,7 +56,7 @@ def test_numeric_labels_stay_numbers(root):
         (read_labels("7,a\n12,b\n7,b"), "subject 7 two labels"),
         (read_labels("7,a\n12,b\n,b"), "without a subject"),
         ({7: "a", "007": "b", 12: "a"}, "'007' has two labels"),
-        ({7: "a", 12: 1}, "mixes text and numbers"),
+        ({7: "a", 12: 1}, "mix text and numbers"),
         ({7: "ms", 12: "MS"}, "differ only by case"),
         ({7: 0.0, 12: np.inf}, "no label: '12'"),
         (["a", "b"], "mapping or a pandas Series"),
@@ -74,13 +74,42 @@ def test_one_number_cannot_match_two_directories(root):
         load_image_folder(root, labels={7: "a", 12: "b"})
 
 
-def test_subjects_without_directories_are_named_by_file_or_patient_id(tmp_path):
+def test_a_file_without_a_directory_is_labeled_by_its_name_or_patient_id(tmp_path):
     write_nifti(tmp_path / "train" / "p1.nii.gz", VOLUME)
     write_series(tmp_path / "test", VOLUME, {"PatientID": "p2"})
     data = load_image_folder(tmp_path, labels={"p1": "a", "p2": "b"})
-    assert data.groups.tolist() == ["p2", "p2", "p1", "p1"]
     assert data.splits.tolist() == ["test", "test", "train", "train"]
     assert data.target.tolist() == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize("key", ["{}", "{}.png", "{shard}/{}.png"])
+def test_labels_of_files_identify_no_subject_and_combine_with_subjects(tmp_path, key):
+    labels = {}
+    for name, shard, label in ("p1_1", "x", "a"), ("p1_2", "y", "b"), ("p2_1", "y", "a"):
+        write_raster(tmp_path / shard / f"{name}.png", VOLUME[0])
+        labels[key.format(name, shard=shard)] = label
+    data = load_image_folder(tmp_path, labels=labels)
+    assert data.target.tolist() == [0, 1, 0]
+    with pytest.raises(ValueError, match="Pass subjects"):
+        data["groups"]
+    data = load_image_folder(tmp_path, labels=labels, subjects=r"p\d")
+    assert (data.target.tolist(), data.groups.tolist()) == ([0, 1, 0], ["p1", "p1", "p2"])
+
+
+def test_the_subjects_are_the_level_that_labels_names(tmp_path):
+    for name in "study/site_a/p1/1/a.png", "study/site_a/p2/1/a.png", "study/site_b/p3/2/a.png":
+        write_raster(tmp_path / name, VOLUME[0])
+    data = load_image_folder(tmp_path, labels={"p1": 0, "p2": 1, "p3": 0})
+    assert data.groups.tolist() == ["p1", "p2", "p3"]
+
+
+def test_the_error_for_a_missing_label_says_how_to_leave_the_subject_out(root):
+    labels = read_labels("7,a\n12,")
+    with pytest.raises(ValueError, match="drop_unlabeled=True"):
+        load_image_folder(root, labels=labels)
+    with pytest.warns(UserWarning, match=r"no label.*12.exam.a\.png"):
+        data = load_image_folder(root, labels=labels, drop_unlabeled=True)
+    assert data.groups.tolist() == ["007"]
 
 
 def test_labels_refer_to_what_subjects_extracts(tmp_path):

@@ -84,6 +84,10 @@ def test_mixed_sizes_require_shape(tmp_path):
         ("plane", "oblique"),
         ("volume", -1),
         ("masks", True),
+        ("channels", "t1"),
+        ("channels", ["t1", "t1"]),
+        ("layout", "{0}"),
+        ("layout", 3),
         ("masks", ""),
         ("drop_constant", "no"),
         ("max_bytes", None),
@@ -112,7 +116,7 @@ def test_20000_slices_are_refused_only_if_their_allocation_fails(tmp_path, monke
     allocate = np.empty
 
     def allocate_unless_output(shape, *args, **kwargs):
-        if np.array_equal(shape, (20_000, 256, 256)):
+        if np.prod(shape) == 20_000 * 256 * 256:
             raise MemoryError
         return allocate(shape, *args, **kwargs)
 

@@ -5,14 +5,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
-from pydicom import uid
-from pydicom.pixels import pack_bits
 
 from image_writers import (
-    make_item,
-    make_multiframe,
     make_volume,
-    save_dataset,
     write_itk,
     write_nifti,
     write_raster,
@@ -61,12 +56,74 @@ def test_each_scan_gets_its_own_mask(tmp_path, scan_name, mask_name, glob):
             write_raster(mask_path, compute_mask(voxels[0]))
         else:
             write_scan(mask_path, compute_mask(voxels))
-    data = load_image_folder(tmp_path, masks=glob)
+    layout = "images/{label}" if scan_name.startswith("images") else None
+    data = load_image_folder(tmp_path, layout=layout, masks=glob)
     assert data.target_names == ["control", "ms"]
     assert len(data.images) == (3 if scan_name.endswith(".png") else 15)
     assert_array_equal(data.masks, compute_mask(data.images))
-    if "mask" in mask_name.lower():
-        assert_array_equal(load_image_folder(tmp_path).images, data.images)
+
+
+def test_a_mask_that_is_named_after_a_scan_is_reported_and_not_loaded_as_one(tmp_path):
+    for name in "a/x.png", "a/x_mask.png", "a/x_mask_1.png":
+        write_scan(tmp_path / name, VOLUME)
+    with pytest.warns(UserWarning, match=r"x_mask\.png, .*x_mask_1\.png"):
+        assert len(load_image_folder(tmp_path).images) == 1
+
+
+def test_all_masks_of_a_scan_are_combined(tmp_path):
+    lesions = np.zeros((2, 8, 6), np.uint8)
+    lesions[0, :3, :3] = lesions[1, 2:, 2:] = 255
+    for name in "x.png", "x_1.png":
+        write_scan(tmp_path / name, VOLUME)
+    for name, index in ("x_mask.png", 0), ("x_mask_1.png", 1), ("x_1_mask.png", 1):
+        write_raster(tmp_path / name, lesions[index])
+    assert_array_equal(load_images(tmp_path, masks="*_mask*")[1], [lesions.max(0), lesions[1]])
+    with pytest.raises(ValueError, match=r"x_mask_1\.png.*a glob that selects all"):
+        load_images(tmp_path, masks="*_mask.png", allow_missing_masks=True)
+
+
+def test_a_label_that_an_overlap_would_erase_is_an_error(tmp_path):
+    write_scan(tmp_path / "x.png", VOLUME)
+    for label in 1, 2:
+        write_raster(tmp_path / f"x_mask_{label}.png", label * np.eye(8, 6))
+    with pytest.raises(ValueError, match=r"overlap all of the label\(s\) \[1\]"):
+        load_images(tmp_path, masks="*_mask*")
+
+
+def test_the_visits_of_a_subject_keep_their_own_masks(tmp_path):
+    for visit in 1, 2:
+        voxels = make_volume(seed=visit)
+        write_nifti(tmp_path / f"visit{visit}_flair.nii", voxels)
+        write_nifti(tmp_path / f"visit{visit}_lesion_mask.nii", compute_mask(voxels))
+    images, masks = load_images(tmp_path, masks="*_mask.nii")
+    assert_array_equal(masks, compute_mask(images))
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "bmp"])
+@pytest.mark.filterwarnings("ignore:These files do not match")
+def test_the_colors_of_a_mask_are_distinct_labels(tmp_path, suffix):
+    colors = np.array([(0, 0, 0), (1, 0, 0), (2, 0, 0), (0, 0, 2), (2, 2, 2)], np.uint8)
+    indices = VOLUME[0] % len(colors)
+    for name, pixels in ("a", colors[indices // 4 * 4]), ("b", colors[indices]):
+        write_scan(tmp_path / f"{name}.png", VOLUME)
+        Image.fromarray(pixels).save(tmp_path / f"{name}_mask.{suffix}")
+    labels = np.array([0, 0x1010000, 0x1020000, 0x1000002, 2])
+    masks = load_images(tmp_path, masks="*_mask.*")[1]
+    assert_array_equal(masks, labels[[indices // 4 * 4, indices]])
+    assert load_images(tmp_path, layout="a.png", masks="a_mask.*")[1].dtype == np.uint8
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "uint16"])
+@pytest.mark.parametrize("labels", [(0, 1, 3), (0, 2, 7), (0, 300, 1000)], ids=str)
+def test_scaled_labels_are_integers(tmp_path, labels, dtype):
+    expected = np.take(labels, VOLUME % 3) % (200 if dtype == "uint8" else 2000)
+    write_nifti(tmp_path / "a.nii", VOLUME)
+    source = nibabel.load(write_nifti(tmp_path / "a_mask.nii", expected.astype(float)), mmap=False)
+    image = nibabel.Nifti1Image(source.get_fdata(), source.affine, dtype=dtype)
+    nibabel.save(image, tmp_path / "a_mask.nii")
+    masks = load_images(tmp_path, masks="*_mask.nii", plane="coronal")[1]
+    assert masks.dtype.kind in "iu"
+    assert_array_equal(masks, expected[::-1].swapaxes(0, 1))
 
 
 def test_numbered_series_and_slices_are_not_mistaken_for_numbered_subjects(tmp_path):
@@ -117,31 +174,6 @@ def test_a_dicom_mask_ignores_the_intensity_attributes_copied_from_its_scan(tmp_
     assert_array_equal(load_images(tmp_path, masks="mask/*")[1], compute_mask(VOLUME))
 
 
-@pytest.mark.parametrize("shape", [(5, 8, 6), (5, 7, 5)], ids=["byte-aligned", "unaligned"])
-def test_a_dicom_segmentation_is_placed_by_position(tmp_path, shape):
-    voxels = make_volume(shape)
-    expected = (voxels // 70).astype(np.uint8)
-    expected[[0, 2, 4]] = 0
-    write_series(tmp_path, voxels, steps=(1, -1, 1))
-    dataset = make_multiframe(expected, frame_indices=[3, 1, 1, 3])
-    segment_numbers = [1, 1, 2, 2]
-    frames = dataset.pixel_array == np.reshape(segment_numbers, (-1, 1, 1))
-    dataset.update({"BitsAllocated": 1, "BitsStored": 1, "HighBit": 0})
-    dataset.update({"SOPClassUID": uid.SegmentationStorage, "SegmentationType": "BINARY"})
-    dataset.PixelData = pack_bits(frames.astype(np.uint8))
-    for group, number in zip(
-        dataset.PerFrameFunctionalGroupsSequence, segment_numbers, strict=True
-    ):
-        group.SegmentIdentificationSequence = [make_item(ReferencedSegmentNumber=number)]
-    save_dataset(tmp_path / "outlines.dcm", dataset)
-    assert_array_equal(load_images(tmp_path, masks="outlines.dcm")[1], expected)
-    position = dataset.PerFrameFunctionalGroupsSequence[0].PlanePositionSequence[0]
-    position.ImagePositionPatient[2] += 1.5
-    save_dataset(tmp_path / "outlines.dcm", dataset)
-    with pytest.raises(ValueError, match="not on the voxel grid"):
-        load_images(tmp_path, masks="outlines.dcm")
-
-
 @pytest.mark.parametrize("suffix", ["png", "tif"])
 def test_a_palette_mask_keeps_its_labels(tmp_path, suffix):
     write_raster(tmp_path / "a.png", VOLUME[0])
@@ -152,7 +184,7 @@ def test_a_palette_mask_keeps_its_labels(tmp_path, suffix):
 
 
 @pytest.mark.parametrize("shape", [(16, 18), (5, 4), (3, 5)])
-def test_masks_are_resized_by_nearest_neighbour(tmp_path, shape):
+def test_masks_are_resized_by_nearest_neighbor(tmp_path, shape):
     mask = compute_mask(VOLUME)
     write_nifti(tmp_path / "a.nii", VOLUME)
     write_nifti(tmp_path / "a_mask.nii", mask)
@@ -177,25 +209,24 @@ def test_masks_are_cropped_and_padded_with_their_images(tmp_path):
         (["ms/1.png", "ms/1_mask.png", "ms/1_2.png"], r"without a mask.*1_2\.png"),
         (["ms/1.png", "ms/1_mask.png", "ms/2_mask.png"], r"without a scan: .*2_mask\.png"),
         (["ms/p/1.png", "ms/p/2.png", "ms/p/3_mask.png"], r"without a scan: .*3_mask\.png"),
-        (["ms/p/a/1.nii", "ms/p/b/1.nii", "ms/p/a/x_mask.nii"], r"without a mask.*b.1\.nii"),
-        (["ms/1.png", "ms/1_mask.png", "ms/mask_1.png"], "several masks"),
-        (["ms/1.png", "control/1.png", "masks/1.png"], "in both control and ms"),
-        (["ms/1.nii", "ms/1_mask.png"], r"1_mask\.png has shape \(1, 8, 6\)"),
+        (["ms/p/a/1.png", "ms/p/b/1.png", "ms/p/a/x_mask.png"], r"without a mask.*b.1\.png"),
+        (["ms/p/a.nii", "ms/p/b.nii", "ms/p/c_mask.nii", "ms/p/d_mask.nii"], "without a scan"),
+        (["ms/1.png", "control/1.png", "masks/1.png"], "several subjects or classes"),
+        (["ms/1.nii", "ms/1_mask.png"], r"1_mask\.png cannot be placed.*shape is \(1, 8, 6\)"),
     ],
 )
 def test_an_incomplete_or_ambiguous_pairing_is_refused(tmp_path, names, message):
     for name in names:
         write_scan(tmp_path / name, VOLUME)
     with pytest.raises(ValueError, match=message):
-        load_image_folder(tmp_path, masks="*mask*")
+        load_image_folder(tmp_path, layout="{label}", masks="*mask*")
 
 
-def test_a_mask_at_another_position_is_refused(tmp_path):
-    image = nibabel.load(write_nifti(tmp_path / "a.nii", VOLUME))
-    affine = image.affine + np.outer([10, 0, 0, 0], [0, 0, 0, 1])
-    nibabel.save(nibabel.Nifti1Image(image.get_fdata(), affine), tmp_path / "a_mask.nii")
-    with pytest.raises(ValueError, match=r"10\.0 mm away"):
-        load_images(tmp_path, masks="*_mask.nii")
+def test_several_unnamed_masks_are_refused_for_several_volumes(tmp_path):
+    for name in "a.nii", "b.nii", "c_mask.nii", "d_mask.nii":
+        write_scan(tmp_path / name, VOLUME)
+    with pytest.raises(ValueError, match="match several scans"):
+        load_images(tmp_path, masks="*mask*")
 
 
 def test_allow_missing_masks_gives_empty_ones(tmp_path):

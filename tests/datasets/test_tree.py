@@ -44,9 +44,6 @@ def test_mixed_formats_load_and_other_files_are_skipped(tmp_path):
     data = load_image_folder(tmp_path)
     assert data.target_names == ["gesund", "ms"]
     assert data.target.tolist() == [0] * 4 + [1] * 6
-    assert (
-        data.groups.tolist() == ["p7"] * 3 + ["脑", "Søren"] + ["ms/a.nii"] * 3 + ["ms/b.nrrd"] * 2
-    )
     assert data.filenames[2] == str(tmp_path / "gesund/IM1")
     assert (data.masks, data.splits) == (None, None)
     assert np.isnan(data.spacing[:5]).all()
@@ -60,8 +57,11 @@ def test_every_format_that_pillow_reads_is_found(tmp_path):
 
 
 def test_files_are_in_natural_order_and_a_subject_directory_loads_alike(tmp_path):
-    write_tree(tmp_path, "ms/p2/s2.png", "ms/p2/s10.png", "ms/p10/v9/s1.png", "ms/p10/v10/s1.png")
-    assert load_image_folder(tmp_path).images[:, 0, 0].tolist() == [0, 1, 2, 3]
+    names = "ms/p2/s2.png", "ms/p2/s10.png", "ms/p10/v9/s1.png", "ms/p10/v10/s1.png", "no/c/1.png"
+    write_tree(tmp_path, *names)
+    data = load_image_folder(tmp_path)
+    assert data.images[:, 0, 0].tolist() == [0, 1, 2, 3, 4]
+    assert data.groups.tolist() == ["p2", "p2", "p10", "p10", "c"]
     directories = [tmp_path / "ms/p10", tmp_path / "ms/p2"]
     assert load_images(directories)[:, 0, 0].tolist() == [2, 3, 0, 1]
 
@@ -77,7 +77,7 @@ def test_filenames_follow_the_order_of_a_series(tmp_path):
     [
         "{split}/{label}/{subject}/a.png",
         "{label}/{split}/{subject}/a.png",
-        "dataset/{split}/images/{label}/{subject}/a.png",
+        "dataset/{split}/{label}/images/{subject}/a.png",
     ],
 )
 def test_split_directories_are_not_classes(tmp_path, pattern):
@@ -88,26 +88,64 @@ def test_split_directories_are_not_classes(tmp_path, pattern):
     assert sorted(zip(data.splits, labels, data.groups, strict=True)) == sorted(rows)
 
 
-def test_a_class_can_be_named_test(tmp_path):
-    write_tree(tmp_path, "test/p1/a.png", "control/p2/a.png")
-    assert load_image_folder(tmp_path).target_names == ["control", "test"]
+@pytest.mark.parametrize(
+    ("directories", "layout", "classes"),
+    [
+        (["gloves", "face_mask"], "{label}", ["face_mask", "gloves"]),
+        (["band", "seg"], "{label}", ["band", "seg"]),
+        (["with_mask", "without_mask"], "{label}", ["with_mask", "without_mask"]),
+        (["wrapper/a", "wrapper/b"], "*/{label}", ["a", "b"]),
+        (["train/a", "train/b", "external/a"], "{split}/{label}", ["a", "b"]),
+        (["train_dir/a", "test_dir/b"], "{split}/{label}", ["a", "b"]),
+        (["oslo/a", "oslo/b", "bergen/A1", "bergen/b"], "{split}/{label}", ["A1", "a", "b"]),
+        (["test/p1", "control/p2"], "{label}/{subject}", ["control", "test"]),
+        (["lesion/p1", "normal/p1", "normal/p2"], "{label}/{subject}", ["lesion", "normal"]),
+        (["ms/p1", "ms/p2"], "{label}/{subject}", ["ms"]),
+    ],
+)
+def test_an_ambiguous_tree_is_refused_with_a_layout_that_loads_it(
+    tmp_path, directories, layout, classes
+):
+    write_tree(tmp_path, *(f"{directory}/1.png" for directory in directories))
+    with pytest.raises(ValueError, match=f"layout.*{re.escape(repr(layout))}") as error:
+        load_image_folder(tmp_path)
+    assert directories[-1].split("/")[0] in str(error.value)
+    data = load_image_folder(tmp_path, layout=layout)
+    assert (data.target_names, len(data.images)) == (classes, len(directories))
 
 
 @pytest.mark.parametrize(
     ("names", "message"),
     [
-        (["train/ms/a.png", "test/a.png"], r"no class directory: .*test.a\.png"),
-        (["train/ms/a.png", "test/ms/a.png", "extra/ms/a.png"], "not splits: extra"),
-        (["ms/p1/a.png", "ms/p2/a_mask.png"], r"hold no scan: .*p2\."),
-        (["ms/a.png", "control/a_mask.png"], r"hold no scan: .*control\."),
-        (["with_mask/a.png", "without_mask/a.png"], "masks=False"),
+        (["train/ms/a.png", "train/no/a.png", "test/a.png"], r"no class directory: .*test.a\.png"),
+        (["train/Normal/a.png", "train/ms/a.png", "test/normal/a.png"], "differ only by case"),
+        (["ms/p1/a.png", "ms/p2/a_mask.png"], r"scans or masks: ms/p2/a_mask\.png"),
+        (["silk/damask.png", "wool/tweed.png"], "masks=False"),
+        (["a.png", "b.png"], "no directories name the classes"),
         ([], "holds no images"),
     ],
 )
-def test_an_ambiguous_tree_is_refused(tmp_path, names, message):
+def test_a_tree_without_a_reading_is_refused(tmp_path, names, message):
     write_tree(tmp_path, *names)
     with pytest.raises(ValueError, match=message):
         load_image_folder(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["{0}/sub-{1}_{2}.nii.gz", "{0}/{2}/sub-{1}.nii.gz"])
+def test_two_series_of_a_patient_are_never_two_subjects(tmp_path, name):
+    for subject in range(4):
+        for sequence in "T2w", "FLAIR":
+            write_nifti(tmp_path / name.format("ab"[subject % 2], subject, sequence), VOLUME)
+    with pytest.raises(ValueError, match="layout"):
+        load_image_folder(tmp_path)["groups"]
+    data = load_image_folder(tmp_path, subjects=r"sub-(\d)")
+    assert np.unique_counts(data.groups).counts.tolist() == [2 * len(VOLUME)] * 4
+
+
+def test_subjects_does_not_make_sites_the_classes(tmp_path):
+    write_tree(tmp_path, "oslo/a/p1.png", "oslo/b/p2.png", "bergen/a/p3.png", "bergen/b/p4.png")
+    with pytest.raises(ValueError, match="a, b occur in several directories"):
+        load_image_folder(tmp_path, subjects=r"p\d")
 
 
 def test_a_subject_directory_without_scans_is_an_error(tmp_path):
@@ -136,7 +174,7 @@ def test_a_link_cycle_is_refused(tmp_path):
 def test_derived_dicom_objects_are_skipped(tmp_path):
     directory = write_series(tmp_path / "ms/p1", VOLUME)
     write_dicom(directory / "dose.dcm", VOLUME, SOPClassUID=uid.RTDoseStorage)
-    write_dicom(directory / "outline.dcm", VOLUME, SOPClassUID=uid.SegmentationStorage)
+    write_dicom(directory / "outline_seg.dcm", VOLUME, SOPClassUID=uid.SegmentationStorage)
     write_dicom(directory / "adc" / "1.dcm", VOLUME, SOPClassUID=uid.ParametricMapStorage)
     write_dicom(directory / "scout.dcm", VOLUME[0], ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"])
     for sop_class in uid.RTStructureSetStorage, uid.BasicTextSRStorage, "1.3.46.670589.11.0.0.12.2":
@@ -148,14 +186,16 @@ def test_derived_dicom_objects_are_skipped(tmp_path):
     dataset.SOPClassUID = uid.RTStructureSetStorage
     del dataset.file_meta
     dataset.save_as(directory / "structures.dcm", implicit_vr=True)
-    assert_array_equal(load_image_folder(tmp_path).images, VOLUME)
-    assert_array_equal(load_images(directory), VOLUME)
+    with pytest.warns(UserWarning, match="not loaded") as records:
+        assert_array_equal(load_image_folder(tmp_path).images, VOLUME)
+    names = re.findall(r"\w+\.dcm", str(records[0].message))
+    assert sorted(names) == ["1.dcm", "dose.dcm", "outline_seg.dcm", "scout.dcm"]
     assert_array_equal(load_images(directory / "adc"), VOLUME)
 
 
-@pytest.mark.parametrize("directory", ["ms", "ms/images"])
+@pytest.mark.parametrize("directory", ["{}", "{}/images"])
 def test_groups_raises_if_nothing_identifies_the_subjects(tmp_path, directory):
-    write_tree(tmp_path, f"{directory}/p1_1.png", f"{directory}/p1_2.png")
+    write_tree(tmp_path, *(f"{directory.format(label)}/p1_1.png" for label in "ab"))
     original = load_image_folder(tmp_path)
     for data in original, pickle.loads(pickle.dumps(original)), copy.deepcopy(original):
         assert "groups" in list(data.keys())
@@ -212,12 +252,12 @@ def test_a_directory_name_or_a_patient_id_joins_two_scans(tmp_path):
 
 @pytest.mark.parametrize("patient_id", ["Anonymous", "ANON", "anonymized_id", "Unknown", ""])
 def test_a_placeholder_patient_id_joins_nothing(tmp_path, patient_id):
-    for index, name in enumerate(["1", "2", "3", "4", "p5/1", "p6/1"]):
-        study_id = f"1.{index // 2}"
-        write_dicom(
-            tmp_path / "ms" / name, VOLUME[0], PatientID=patient_id, StudyInstanceUID=study_id
-        )
-    assert load_image_folder(tmp_path).groups.tolist() == ["1.0", "1.0", "1.1", "1.1", "p5", "p6"]
+    for name in "a/p1/1", "a/p2/1", "b/p3/1":
+        write_dicom(tmp_path / name, VOLUME[0], PatientID=patient_id, StudyInstanceUID="1.2")
+    assert load_image_folder(tmp_path).groups.tolist() == ["p1", "p2", "p3"]
+    write_dicom(tmp_path / "b/1", VOLUME[0], PatientID=patient_id, StudyInstanceUID="1.3")
+    with pytest.raises(ValueError, match="Pass subjects"):
+        load_image_folder(tmp_path)["groups"]
 
 
 def test_synthetic_slices_have_the_keys_of_a_loaded_tree(tmp_path):
@@ -244,7 +284,10 @@ def test_a_single_split_and_folds_are_not_classes(tmp_path, splits):
 
 
 @pytest.mark.parametrize("mask_directory", ["label", "gt"])
-def test_a_directory_of_label_images_holds_no_scans(tmp_path, mask_directory):
+def test_a_directory_of_label_images_is_not_loaded_as_scans(tmp_path, mask_directory):
     write_raster(tmp_path / "ms" / "images" / "1.png", 9 * np.eye(4))
     write_raster(tmp_path / "ms" / mask_directory / "1.png", np.eye(4))
-    assert load_image_folder(tmp_path).images.tolist() == [(9 * np.eye(4)).tolist()]
+    with pytest.raises(ValueError, match="scans or masks"):
+        load_image_folder(tmp_path)
+    data = load_image_folder(tmp_path, masks=mask_directory)
+    assert data.images.tolist() == [(9 * np.eye(4)).tolist()]

@@ -41,7 +41,6 @@ def test_the_same_anatomy_gives_the_same_array(tmp_path, name, axes, steps):
     assert_array_equal(data.images, VOLUME[[3, 0, 2]])
     assert data.slice_indices.tolist() == [3, 0, 2]
     assert_allclose(data.spacing, [SPACING[1:]] * 3)
-    assert len(set(data.groups)) == 1
 
 
 def test_axial_slices_are_in_radiological_orientation(tmp_path):
@@ -183,7 +182,7 @@ def test_constant_slices_of_volumes_are_omitted_from_directories(tmp_path, name)
     voxels[0] = 0
     voxels[3] = 7
     path = WRITERS[name](tmp_path / "ms" / "p1" / name, voxels)
-    write_raster(tmp_path / "ms" / "p2" / "constant.png", voxels[0])
+    write_raster(tmp_path / "normal" / "p2" / "constant.png", voxels[0])
     data = load_image_folder(tmp_path)
     assert data.slice_indices.tolist() == [1, 2, 4, 0]
     assert_array_equal(data.images, voxels[[1, 2, 4, 0]])

@@ -22,7 +22,7 @@ def list_mosaic_tiles(dataset: Any) -> list[MosaicTile]:
     if not mosaic.is_mosaic:
         raise ValueError(
             "it is a Siemens mosaic without the private CSA header that locates its slices. "
-            "Convert the series to NIfTI."
+            "Convert the series to NIfTI with dcm2niix."
         )
     height, width, slice_count = mosaic.image_shape
     grid_size = mosaic.mosaic_size

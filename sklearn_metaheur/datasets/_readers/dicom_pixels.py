@@ -10,9 +10,10 @@ import numpy as np
 from ..._utils.optional_imports import import_optional_dependency
 from ..._utils.types import Array
 from .dicom_codecs import get_decoder
-from .scan import convert_to_luma
+from .scan import ReadOptions, convert_color
 
 _PIXEL_PREFIXES = ("", "Float", "DoubleFloat")
+_FUNCTIONAL_GROUP_TAGS = (0x52009229, 0x52009230)  # shared and per frame
 
 
 def read_dataset(path: Path, *, stop_before_pixels: bool = False) -> Any:
@@ -32,6 +33,8 @@ def read_dataset(path: Path, *, stop_before_pixels: bool = False) -> Any:
 
 def get_frame_item(dataset: Any, frame_index: int, keyword: str) -> Any:
     """Return a frame's item of the functional group `keyword`, or else `dataset` itself."""
+    if dataset.keys().isdisjoint(_FUNCTIONAL_GROUP_TAGS) or not keyword:
+        return dataset
     per_frame = dataset.get("PerFrameFunctionalGroupsSequence") or ()
     own_groups = [per_frame[frame_index]] if frame_index < len(per_frame) else []
     for group in *own_groups, *(dataset.get("SharedFunctionalGroupsSequence") or ()):
@@ -50,25 +53,25 @@ def get_frame_dtype(dataset: Any, frame_index: int, is_mask: bool) -> np.dtype:
     return _apply_modality_transform(stored_range, dataset, frame_index).dtype
 
 
-def read_dicom_frames(path: Path, indices: Sequence[int], is_mask: bool) -> Iterator[Array]:
+def read_dicom_frames(path: Path, indices: Sequence[int], options: ReadOptions) -> Iterator[Array]:
     """Yield frames in the modality's units, with high values bright; masks stay as stored."""
     pixels = import_optional_dependency("pydicom.pixels", "images")
     dataset = read_dataset(path)
     if not any(f"{prefix}PixelData" in dataset for prefix in _PIXEL_PREFIXES):
         raise ValueError("the file has no pixel data, and may be truncated.")
     decoder = get_decoder(dataset.file_meta.TransferSyntaxUID)
-    options = pixels.as_pixel_options(dataset)
+    settings = pixels.as_pixel_options(dataset)
     if dataset.BitsAllocated == 1:  # pydicom cannot index frames that start within a byte
-        bits, _ = decoder.as_array(dataset, **options)
+        bits, _ = decoder.as_array(dataset, **settings)
         frames = (bits.reshape(-1, dataset.Rows, dataset.Columns)[index] for index in indices)
     else:
-        frames = (frame for frame, _ in decoder.iter_array(dataset, indices=indices, **options))
+        frames = (frame for frame, _ in decoder.iter_array(dataset, indices=indices, **settings))
     for index, frame in zip(indices, frames, strict=True):
-        if dataset.PhotometricInterpretation == "PALETTE COLOR" and not is_mask:
+        if dataset.PhotometricInterpretation == "PALETTE COLOR" and not options.is_mask:
             frame = pixels.apply_color_lut(frame, dataset)
         if frame.ndim == 3:
-            frame = convert_to_luma(frame)
-        yield frame if is_mask else _convert_stored_values(frame, dataset, index)
+            frame = convert_color(frame, options)
+        yield frame if options.is_mask else _convert_stored_values(frame, dataset, index)
 
 
 def _convert_stored_values(stored: Array, dataset: Any, frame_index: int) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from math import prod
+from math import nan, prod
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ def open_nifti(path: Path, options: ReadOptions) -> list[Scan]:
     if dtype.kind not in "iuf":
         raise ValueError(f"the voxels must be real numbers; got dtype {dtype}.")
     if (image.dataobj.slope, image.dataobj.inter) != (1, 0):
-        dtype = np.dtype(np.float64)
+        dtype = np.dtype(np.uint8 if options.is_mask else np.float64)
     extra_shape = image.shape[3:]
     volume = select_volume(prod(extra_shape), options)
     extra_indices = tuple(map(int, np.unravel_index(volume, extra_shape))) if extra_shape else ()
@@ -30,14 +30,21 @@ def open_nifti(path: Path, options: ReadOptions) -> list[Scan]:
     affine = _get_affine(image, frame_count)[:, [2, 1, 0, 3]]
     unit_code = int(image.header.get("xyzt_units", 0)) % 8
     affine[:3] *= _MILLIMETRES_PER_UNIT_CODE.get(unit_code, 1.0)
+    spacing = tuple(np.linalg.norm(affine[:3, :3], axis=0))
+    # Without a transform, nibabel centers the voxel sizes, which are 1 unless they were set.
+    has_origin = not np.array_equal(image.affine, image.header.get_base_affine()) or any(
+        image.header.get(name, 0) for name in ("sform_code", "qform_code", "goodRASFlag")
+    )
+    has_spacing = has_origin or unit_code or spacing != (1, 1, 1)
     scan = Scan(
         (path,),
         (frame_count, row_count, column_count),
         dtype,
-        partial(_read_frames, path, extra_indices),
+        partial(_read_frames, path, extra_indices, options.is_mask),
         affine,
-        spacing=tuple(np.linalg.norm(affine[:3, :3], axis=0)),
+        spacing if has_spacing else (nan, nan, nan),
         has_positions=True,
+        has_origin=has_origin,
     )
     return [scan]
 
@@ -67,9 +74,18 @@ def _iter_affines(image: Any) -> Iterator[Array]:
 
 
 def _read_frames(
-    path: Path, extra_indices: tuple[int, ...], indices: Sequence[int]
+    path: Path, extra_indices: tuple[int, ...], is_mask: bool, indices: Sequence[int]
 ) -> Iterator[Array]:
     voxels = _load_image(path).dataobj
     for index in indices:
         frame = voxels[:, :, index, *extra_indices] if voxels.ndim > 2 else voxels[...]
-        yield replace_non_finite(np.atleast_2d(frame.T))
+        frame = replace_non_finite(np.atleast_2d(frame.T))
+        is_scaled = (voxels.slope, voxels.inter) != (1, 0)
+        yield _round_labels(frame, abs(voxels.slope)) if is_mask and is_scaled else frame
+
+
+def _round_labels(values: Array, step: float) -> Array:
+    """Restore the integers that were quantized to multiples of `step`, which is a float32."""
+    labels = np.rint(values)
+    is_integral = np.isclose(values, labels, rtol=1e-6, atol=0.51 * step)
+    return labels.astype(np.int32) if is_integral.all() else values

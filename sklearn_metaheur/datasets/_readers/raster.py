@@ -10,8 +10,8 @@ import numpy as np
 
 from ..._utils.optional_imports import import_optional_dependency
 from ..._utils.types import Array
-from .scan import ReadOptions, Scan, apply_exif_orientation, convert_to_luma, get_upright_shape
-from .tiff import open_tiff
+from .scan import ReadOptions, Scan, apply_exif_orientation, convert_color, get_upright_shape
+from .tiff import convert_pillow_image, open_tiff
 
 _ORIENTATION_TAG = 274
 _FORMATS_WITH_ONE_IMAGE = ("MPO", "PSD")  # further frames are previews or layers
@@ -32,10 +32,10 @@ def open_raster(path: Path, options: ReadOptions) -> list[Scan]:
         orientation = _read_orientation(image)  # last, because decoding clears image.tile
         shape = get_upright_shape(image.height, image.width, orientation)
         if uses_libpng:
-            read_frames = partial(_read_png, path, orientation)
+            read_frames = partial(_read_png, path, orientation, options)
         else:
-            read_frames = partial(_read_frames, path, orientation, options.is_mask)
-        return [Scan((path,), (frame_count, *shape), dtype, read_frames)]
+            read_frames = partial(_read_frames, path, orientation, options)
+        return [Scan((path,), (frame_count, *shape), dtype, read_frames, is_raster=True)]
 
 
 def _read_orientation(image: Any) -> int:
@@ -86,15 +86,17 @@ def _is_gray_png(image: Any) -> bool:
     return image.format == "PNG" and any(tile.args in ("L", "I;16B") for tile in image.tile)
 
 
-def _read_png(path: Path, orientation: int, indices: Sequence[int]) -> Iterator[Array]:
+def _read_png(
+    path: Path, orientation: int, options: ReadOptions, indices: Sequence[int]
+) -> Iterator[Array]:
     pixels = import_optional_dependency("imagecodecs", "images").png_decode(path.read_bytes())
     if pixels.ndim == 3:
-        pixels = convert_to_luma(pixels) if pixels.shape[-1] > 2 else pixels[..., 0]
+        pixels = convert_color(pixels, options) if pixels.shape[-1] > 2 else pixels[..., 0]
     yield apply_exif_orientation(pixels, orientation)
 
 
 def _read_frames(
-    path: Path, orientation: int, is_mask: bool, indices: Sequence[int]
+    path: Path, orientation: int, options: ReadOptions, indices: Sequence[int]
 ) -> Iterator[Array]:
     with import_optional_dependency("PIL.Image", "images").open(path) as image:
         if _is_truncated_to_8_bits(image, path):
@@ -105,7 +107,4 @@ def _read_frames(
         for index in indices:
             if index:
                 image.seek(index)
-            is_gray = image.mode == "L" or image.mode.startswith(("I", "F"))
-            holds_labels = is_mask and image.mode == "P" and image.format != "GIF"
-            pixels = np.asarray(image if is_gray or holds_labels else image.convert("L"))
-            yield apply_exif_orientation(pixels, orientation)
+            yield apply_exif_orientation(convert_pillow_image(image, options), orientation)

@@ -16,15 +16,19 @@ LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 _LUMA_WEIGHTS = np.array([19595, 38470, 7471])  # ITU-R 601 in 16 bits, as in Pillow
 
-#: Takes ascending, distinct frame indices, and yields one 2-D array for each.
+#: Added to the code 0xRRGGBB of a mask's color, so that it equals no gray level.
+_COLOR_LABEL_OFFSET = 2**24
+
+#: Takes ascending, distinct frame indices, and yields one array for each.
 FrameReader = Callable[[Sequence[int]], Iterator[Array]]
 
 
 class ReadOptions(NamedTuple):
-    """The `volume` parameter, and whether a file holds labels instead of intensities."""
+    """The `volume` parameter, whether a file holds labels, and whether frames are RGB."""
 
     volume: int | None = None
     is_mask: bool = False
+    is_rgb: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +41,8 @@ class Scan:
         The file, or one file per frame.
     shape : (frame_count, row_count, column_count)
         The size as stored.
+    dtype : dtype
+        The dtype of the frames. A mask's frames can be wider, if their labels require it.
     affine : ndarray of shape (4, 4) or None
         Maps (frame, row, column) to RAS coordinates. None if the orientation is unknown.
     spacing : (float, float, float)
@@ -45,8 +51,14 @@ class Scan:
         False for frames without distinct positions, which cannot be resliced or reversed.
     is_evenly_spaced : bool
         False for a DICOM series with missing slices.
+    has_origin : bool
+        False if `affine` is a library's default, because the file records no position.
     frame_origins : ndarray of shape (frame_count, 3) or None
-        For a DICOM Segmentation, the RAS coordinates of each frame's first pixel.
+        The RAS coordinates of each frame's first pixel, if `affine` does not give them.
+    is_reordered : bool
+        True if the frames are sorted by position, against their instance numbers.
+    is_raster : bool
+        True if the samples have no unit, and the dtype's maximum is white.
     """
 
     paths: tuple[Path, ...]
@@ -57,9 +69,11 @@ class Scan:
     spacing: tuple[float, ...] = (nan, nan, nan)
     has_positions: bool = False
     is_evenly_spaced: bool = True
+    has_origin: bool = False
     frame_origins: Array | None = None
+    is_reordered: bool = False
+    is_raster: bool = False
     patient_id: str = ""
-    study_id: str = ""
 
     @property
     def path(self) -> Path:
@@ -70,6 +84,17 @@ class Scan:
     def is_volume(self) -> bool:
         """Whether the scan has more than one slice."""
         return (min(self.shape) if self.has_positions else self.shape[0]) > 1
+
+    def read_volume(self) -> Array:
+        """Decode all frames into one array."""
+        frames = self.read_frames(range(self.shape[0]))
+        volume = np.empty(0)
+        for index, frame in enumerate(frames):
+            if index == 0:
+                volume = np.empty((self.shape[0], *frame.shape), self.dtype.newbyteorder("="))
+            volume = volume.astype(np.result_type(volume, frame), copy=False)
+            volume[index] = frame
+        return volume
 
 
 class UnreadableFileError(ValueError):
@@ -101,8 +126,26 @@ def select_volume(volume_count: int, options: ReadOptions) -> int:
     return options.volume
 
 
-def convert_to_luma(pixels: Array) -> Array:
-    """Convert RGB or RGBA samples on the last axis to luma, in the same dtype."""
+def convert_color(pixels: Array, options: ReadOptions) -> Array:
+    """Convert RGB or RGBA samples on the last axis to RGB, to labels, or to luma."""
+    if options.is_rgb:
+        return pixels[..., :3]
+    return _convert_to_labels(pixels) if options.is_mask else _convert_to_luma(pixels)
+
+
+def _convert_to_labels(pixels: Array) -> Array:
+    """Give each color a label that is the same in every file. A gray level is its own label."""
+    red, green, blue = np.moveaxis(pixels[..., :3], -1, 0)
+    is_gray = (red == green) & (red == blue)
+    if is_gray.all():
+        return red.copy()
+    if pixels.dtype != np.uint8:
+        raise ValueError(f"a color mask must have 8-bit samples; got dtype {pixels.dtype}.")
+    codes = _COLOR_LABEL_OFFSET + (red.astype(np.int32) << 16 | green.astype(np.int32) << 8 | blue)
+    return np.where(is_gray, red, codes)
+
+
+def _convert_to_luma(pixels: Array) -> Array:
     weighted_sum = pixels[..., :3] @ _LUMA_WEIGHTS
     if pixels.dtype.kind == "f":
         return (weighted_sum / 2**16).astype(pixels.dtype)
@@ -117,7 +160,7 @@ def replace_non_finite(voxels: Array) -> Array:
 def apply_exif_orientation(pixels: Array, orientation: int) -> Array:
     """Transpose and flip `pixels` as an EXIF or TIFF Orientation value from 1 to 8 specifies."""
     if orientation in (5, 6, 7, 8):
-        pixels = pixels.T
+        pixels = pixels.swapaxes(0, 1)
     if orientation in (3, 4, 7, 8):
         pixels = pixels[::-1]
     return pixels[:, ::-1] if orientation in (2, 3, 6, 7) else pixels

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
+from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +12,14 @@ import numpy as np
 from ..._utils.optional_imports import import_optional_dependency
 from ..._utils.types import Array
 from ..._utils.validation import check_memory
-from .scan import ReadOptions, Scan, apply_exif_orientation, convert_to_luma, get_upright_shape
+from .scan import (
+    ReadOptions,
+    Scan,
+    apply_exif_orientation,
+    convert_color,
+    get_upright_shape,
+    select_volume,
+)
 
 # Values of the PhotometricInterpretation and Compression tags (TIFF 6.0).
 _WHITE_IS_ZERO = 0
@@ -50,10 +58,54 @@ def open_tiff(path: Path, options: ReadOptions) -> list[Scan]:
                 for block_index in range(block_count)
                 for plane_index in range(_count_planes(page))
             ]
-            read_frames = partial(_read_frames, path, addresses, options.is_mask)
+            if len(addresses) > 1:
+                addresses = _select_stack(tiff, addresses, options)
+            read_frames = partial(_read_frames, path, addresses, options)
             shape = (len(addresses), *frame_format.shape)
-            scans.append(Scan((path,), shape, frame_format.dtype, read_frames))
+            scans.append(Scan((path,), shape, frame_format.dtype, read_frames, is_raster=True))
     return scans
+
+
+def _select_stack(
+    tiff: Any, addresses: list[_FrameAddress], options: ReadOptions
+) -> list[_FrameAddress]:
+    """Return the frames of one volume. Z, or else T, holds the slices, and other axes volumes."""
+    series, *other_series = tiff.series
+    axes = _get_stack_axes(series)
+    if other_series and any(len(_get_stack_axes(item)) > 1 for item in tiff.series):
+        raise ValueError("it holds several series, and one is 4-D. Save each as a file of its own.")
+    shape = [size for _, size in axes]
+    names = "".join(name for name, _ in axes)
+    is_single_slice = names in ("T", "C") and options.volume is not None and not options.is_mask
+    if prod(shape) != len(addresses) or (len(axes) < 2 and not is_single_slice):
+        select_volume(1, options)
+        return addresses
+    if tiff.is_ome:  # its metadata can assign the pages in any order
+        ranks = {page.index: rank for rank, page in enumerate(series.pages)}
+        addresses = sorted(addresses, key=lambda address: ranks[address.page_index])
+    indices = np.arange(len(addresses)).reshape(shape)
+    if not is_single_slice:
+        slice_axis = next((names.rindex(name) for name in "ZTQI" if name in names), -1)
+        indices = np.moveaxis(indices, slice_axis, -1).reshape(-1, shape[slice_axis])
+    return [addresses[index] for index in np.ravel(indices[select_volume(len(indices), options)])]
+
+
+def _get_stack_axes(series: Any) -> list[tuple[str, int]]:
+    """Return the name and size of each axis that indexes gray images."""
+    sample_count = _count_planes(series.keyframe) // series.keyframe.imagedepth
+    sizes = zip(series.axes, series.shape, strict=True)
+    axes = [(name, sample_count if name == "S" else size) for name, size in sizes]
+    return [(name, size) for name, size in axes if name not in "YX" and size > 1]
+
+
+def convert_pillow_image(image: Any, options: ReadOptions) -> Array:
+    """Return the current frame of a Pillow image. A mask's palette indices are its labels."""
+    holds_labels = options.is_mask and image.mode == "P" and image.format != "GIF"
+    if holds_labels or image.mode == "L" or image.mode.startswith(("I", "F")):
+        return np.asarray(image)
+    if image.mode in ("1", "LA") or not (options.is_mask or options.is_rgb):
+        return np.asarray(image.convert("L"))
+    return convert_color(np.asarray(image.convert("RGB")), options)
 
 
 def _check_page_chain(tiff: Any) -> None:
@@ -99,7 +151,7 @@ def _get_frame_format(page: Any) -> _FrameFormat:
 
 
 def _read_frames(
-    path: Path, addresses: list[_FrameAddress], is_mask: bool, indices: Sequence[int]
+    path: Path, addresses: list[_FrameAddress], options: ReadOptions, indices: Sequence[int]
 ) -> Iterator[Array]:
     with import_optional_dependency("tifffile", "images").TiffFile(path) as tiff:
         for (page_index, block_index), run in groupby(
@@ -110,9 +162,9 @@ def _read_frames(
             if _needs_pillow(page):
                 with import_optional_dependency("PIL.Image", "images").open(path) as image:
                     image.seek(page_index)
-                    yield np.asarray(image.convert("L"))  # Pillow applies the orientation
+                    yield convert_pillow_image(image, options)  # Pillow applies the orientation
                 continue
-            planes = _convert_to_gray(_read_block(tiff, page, block_index), page, is_mask)
+            planes = _convert_samples(_read_block(tiff, page, block_index), page, options)
             orientation = page.tags.valueof("Orientation", 1)
             for address in run:
                 yield apply_exif_orientation(planes[address.plane_index], orientation)
@@ -129,18 +181,20 @@ def _read_block(tiff: Any, page: Any, block_index: int) -> Array:
     return samples.reshape(*samples.shape[:3], -1)
 
 
-def _convert_to_gray(samples: Array, page: Any, is_mask: bool) -> Array:
-    """Return planes of shape (plane_count, height, width), in which high values are bright."""
+def _convert_samples(samples: Array, page: Any, options: ReadOptions) -> Array:
+    """Return the planes of a page along the first axis, in which high values are bright."""
     if page.photometric in (_RGB, _YCBCR):
-        return convert_to_luma(samples)
+        return convert_color(samples, options)
     if page.photometric == _PALETTE:
         indices = samples[..., 0].astype(f"u{samples.itemsize}")
         colors = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
-        return indices if is_mask else convert_to_luma(colors).astype(indices.dtype)[indices]
+        if options.is_mask:
+            return indices
+        return convert_color(colors, options).astype(indices.dtype)[indices]
     channels = samples[..., : _count_planes(page) // page.imagedepth]
     planes = np.moveaxis(channels, -1, 1).reshape(-1, *samples.shape[1:3])
     # tifffile writes boolean arrays as WhiteIsZero, and True must remain the foreground.
-    if page.photometric == _WHITE_IS_ZERO and not (is_mask and page.parent.is_shaped):
+    if page.photometric == _WHITE_IS_ZERO and not (options.is_mask and page.parent.is_shaped):
         if planes.dtype.kind == "u":
             planes = 2**page.bitspersample - 1 - planes
         else:

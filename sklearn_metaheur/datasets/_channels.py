@@ -1,0 +1,87 @@
+"""The grouping of scans into the channels of one image."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from ._messages import format_list
+from ._readers import Scan
+from ._row import Row
+from ._subjects import get_patient_id
+
+
+def find_channel(path: str, names: Sequence[str]) -> str | None:
+    """Return the one of `names` that is a whole word of `path`, or None if there is none."""
+    names_by_key = {name.lower(): name for name in names}
+    found = {names_by_key[word.lower()] for word in _compile_words(names).findall(path)}
+    if len(found) > 1:
+        raise ValueError(
+            f"{path} names the channels {sorted(found)}. Pass a layout with a {{channel}} field."
+        )
+    return found.pop() if found else None
+
+
+def remove_channel(text: str, channel: str | None) -> str:
+    """Return a name or path without its channel, so that it is the same for every channel."""
+    return _compile_words([channel]).sub("", text) if channel else text
+
+
+def _compile_words(words: Sequence[str]) -> re.Pattern[str]:
+    alternatives = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+    return re.compile(rf"(?i)(?<![^\W_])(?:{alternatives})(?![^\W_])")
+
+
+def group_channels(
+    scans: Sequence[Scan], rows: Sequence[Row], names: Sequence[str]
+) -> list[list[Scan]]:
+    """Return the scans of each image in the order of `names`, given the row of each scan.
+
+    The scans of an image agree in subject, label and other columns. If that leaves several
+    scans for a channel, their paths must also be equal except for the channel's name.
+    """
+    subjects = [
+        get_patient_id(scan) if row.subject is None else row.subject
+        for scan, row in zip(scans, rows, strict=True)
+    ]
+    columns = [
+        index for index in range(len(rows[0].fields)) if _is_shared_column(index, rows, subjects)
+    ]
+    keys = [
+        (subject, row.label, *(row.fields[index] for index in columns))
+        for subject, row in zip(subjects, rows, strict=True)
+    ]
+    images = []
+    for group in _group_indices(range(len(rows)), keys):
+        is_identified = subjects[group[0]] is not None or columns
+        if len(group) <= len(names) and is_identified:
+            images.append(group)
+        else:
+            paths = [remove_channel(str(scans[index].path), rows[index].channel) for index in group]
+            images += _group_indices(group, paths)
+    for image in images:
+        found = [str(rows[index].channel) for index in image]
+        if sorted(found) != sorted(names):
+            raise ValueError(
+                f"channels={list(names)} requires one scan of each channel, but "
+                f"{format_list(scans[index].path for index in image)} have {found}. The scans of "
+                "an image must agree in subject, label and the other columns or layout fields; "
+                "one such as visit or slice must distinguish the images of a subject."
+            )
+        image.sort(key=lambda index: names.index(rows[index].channel))
+    return [[scans[index] for index in image] for image in sorted(images, key=min)]
+
+
+def _is_shared_column(column: int, rows: Sequence[Row], subjects: Sequence[Any]) -> bool:
+    """Return False for a column, such as the echo time, that differs by channel in everyone."""
+    values: dict[Any, dict[Any, set[Any]]] = defaultdict(lambda: defaultdict(set))
+    for subject, row in zip(subjects, rows, strict=True):
+        values[subject][row.channel].add(row.fields[column])
+    return any(set.intersection(*by_channel.values()) for by_channel in values.values())
+
+
+def _group_indices(indices: Sequence[int], keys: Sequence[Hashable]) -> list[list[int]]:
+    groups = defaultdict(list)
+    for index, key in zip(indices, keys, strict=True):
+        groups[key].append(index)
+    return list(groups.values())
