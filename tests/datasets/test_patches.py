@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import ndimage
 
 from sklearn_metaheur.datasets import extract_patches
 
@@ -22,7 +23,7 @@ def crop(image, row, column, height, width):
 
 
 @pytest.mark.parametrize("size", [(8, 8), (7, 12), (100, 3)])
-def test_each_connected_region_gets_a_centred_patch(size):
+def test_each_connected_region_gets_a_centered_patch(size):
     masks = make_masks(np.s_[0, 10:13, 20:25], (0, 39, 0), (2, 4, 4), (2, 5, 5), (2, 6, 6))
     patches = extract_patches(IMAGES, masks, size)
     assert patches.image_indices.tolist() == [0, 0, 2]
@@ -57,9 +58,45 @@ def test_random_controls_avoid_regions_and_background(size):
     assert_array_equal(repeated.positions, patches.positions)
 
 
-def test_masks_without_regions_or_without_room_for_controls():
-    assert extract_patches(IMAGES, make_masks(), 8).images.shape == (0, 8, 8)
+def test_a_mask_without_room_for_controls_gives_none():
     assert extract_patches(IMAGES[0], np.ones((40, 50)), controls="random").target.tolist() == [1]
+
+
+def test_region_indices_are_the_connected_components_of_the_volume():
+    masks = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=(12, 40, 50)), 1) > 0.25
+    expected = ndimage.label(masks, np.ones((3, 3, 3)))[0]
+    patches = extract_patches(expected, masks, 4)
+    sections = [
+        np.unique(volume_labels[labels == label]).item()
+        for volume_labels in expected
+        for labels, count in [ndimage.label(volume_labels, np.ones((3, 3)))]
+        for label in range(1, count + 1)
+    ]
+    assert len(sections) > expected.max() > 10
+    assert_array_equal(patches.region_indices, np.subtract(sections, 1))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ({}, [0, 0, 0]),
+        ({"groups": ["a", "a", "b"]}, [0, 0, 1]),
+        ({"slice_indices": [4, 6, 7]}, [0, 1, 1]),
+        ({"controls": "mirrored", "groups": [1, 2, 2]}, [0, 0, 1, 1, 1, 1]),
+    ],
+)
+def test_a_region_ends_with_its_volume(arguments, expected):
+    patches = extract_patches(IMAGES, make_masks(np.s_[:, 5:8, 5:8]), 4, **arguments)
+    assert patches.region_indices.tolist() == expected
+
+
+@pytest.mark.parametrize("controls", ["mirrored", "random"])
+def test_patches_keep_the_channels(controls):
+    masks = make_masks((1, 8, 10))
+    options = {"size": 6, "controls": controls, "random_state": 0}
+    expected = extract_patches(IMAGES, masks, **options).images
+    patches = extract_patches(np.stack([IMAGES, 255 - IMAGES], axis=-1), masks, **options)
+    assert_array_equal(patches.images, np.stack([expected, 255 - expected], axis=-1))
 
 
 @pytest.mark.parametrize(
@@ -71,6 +108,9 @@ def test_masks_without_regions_or_without_room_for_controls():
         ({"images": np.ma.masked_less(IMAGES, 150)}, "masked array"),
         ({"images": [IMAGES[0], IMAGES[0, :5]]}, "same size"),
         ({"images": IMAGES.astype(str)}, "real array"),
+        ({"masks": make_masks()}, "masks has no region.*0 non-zero"),
+        ({"min_area": 2}, "min_area=2"),
+        ({"groups": [1, 2]}, "groups must have shape"),
         ({"size": 0}, "size"),
         ({"size": 10**6}, "GiB"),
         ({"controls": "flipped"}, "controls"),
@@ -78,4 +118,4 @@ def test_masks_without_regions_or_without_room_for_controls():
 )
 def test_invalid_input_is_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
-        extract_patches(**{"images": IMAGES, "masks": make_masks()} | arguments)
+        extract_patches(**{"images": IMAGES, "masks": make_masks((0, 1, 1))} | arguments)
