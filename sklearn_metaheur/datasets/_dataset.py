@@ -20,6 +20,7 @@ from ._subjects import join_subjects
 def load_dataset(
     rows: Sequence[Row],
     scans: Sequence[Scan],
+    field_names: Sequence[Any],
     columns: Any,
     options: LoadOptions,
     *,
@@ -27,9 +28,10 @@ def load_dataset(
     drop_constant: bool,
     joins_subjects: bool = False,
 ) -> Bunch:
-    """Decode the `scans` of `rows`. `columns` is None, or a DataFrame with one row for each.
+    """Decode the `scans` of `rows`. `field_names` names the rows' fields.
 
-    With `joins_subjects`, subjects that share a DICOM PatientID become one.
+    `columns` is None, or a DataFrame with one row for each of `rows`. With `joins_subjects`,
+    subjects that share a DICOM PatientID become one.
     """
     rows_by_path = {row.file.path: row for row in rows}
     has_labels = any(row.label is not None for row in rows)
@@ -56,6 +58,10 @@ def load_dataset(
     if columns is not None:
         row_indices = {row.file.path: index for index, row in enumerate(rows)}
         columns = columns.iloc[[row_indices[path] for path in stack.paths]].reset_index(drop=True)
+    splits = None
+    if "split" in field_names:
+        split_index = field_names.index("split")
+        splits = np.array([rows_by_path[path].fields[split_index] for path in stack.paths])
     has_groups = None not in groups
     return (Bunch if has_groups else BunchWithoutGroups)(
         images=stack.images,
@@ -65,9 +71,7 @@ def load_dataset(
         if has_groups
         else _make_unknown_groups(first_scans, groups),
         masks=stack.masks,
-        splits=np.array(columns["split"].tolist())
-        if "split" in getattr(columns, "columns", ())
-        else None,
+        splits=splits,
         slice_indices=stack.slice_indices,
         spacing=stack.spacing,
         filenames=np.array(list(map(str, stack.paths))),

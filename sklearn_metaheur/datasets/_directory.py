@@ -165,12 +165,13 @@ def load_image_folder(
     if is_inferred and not options.channel_names:
         _check_one_volume_per_subject(rows, scans, levels)
     columns = None
-    if template or field_names:
+    if template:
         pandas = import_optional_dependency("pandas", "images")
         columns = pandas.DataFrame([row.fields for row in rows], columns=field_names)
     return load_dataset(
         rows,
         scans,
+        field_names,
         columns,
         options,
         has_masks=isinstance(masks, str),

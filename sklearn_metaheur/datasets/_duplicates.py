@@ -35,8 +35,8 @@ _MIN_CANDIDATE_CORRELATION = 0.5
 _MIN_COARSE_CORRELATION = 0.997
 _FINE_FILTERS = ((1, 10), (3, 3))  # sigma in pixels, and gain
 _MIN_FINE_THRESHOLDS = (0.6, 0.88)
-# If all images share an outline, the thresholds rise to this much above unrelated pairs.
-_FINE_MARGIN = 0.25
+# If all images share an outline, the thresholds rise to this multiple of unrelated pairs' values.
+_BASELINE_FACTOR = 1.65
 _MAX_FINE_THRESHOLDS = (0.85, 0.99)
 
 
@@ -81,7 +81,7 @@ def find_duplicates(images: Any) -> Array:
     pairs = originals[_find_candidates(descriptors[originals])]
     random_pairs = np.random.default_rng(0).choice(originals, (2, _BATCH_SIZE))
     baselines = np.quantile(_correlate_aligned(images, *random_pairs), 0.25, axis=0)
-    thresholds = np.clip(baselines + _FINE_MARGIN, _MIN_FINE_THRESHOLDS, _MAX_FINE_THRESHOLDS)
+    thresholds = np.clip(baselines * _BASELINE_FACTOR, _MIN_FINE_THRESHOLDS, _MAX_FINE_THRESHOLDS)
     is_copy = np.vecdot(*descriptors[pairs.T]) > _MIN_COARSE_CORRELATION
     for batch in map(list, batched(np.flatnonzero(~is_copy), _BATCH_SIZE)):
         is_copy[batch] = (_correlate_aligned(images, *pairs[batch].T) > thresholds).any(axis=1)

@@ -74,7 +74,7 @@ def load_image_table(
     -------
     Bunch
         As :func:`load_image_folder` returns. Its `table` is a pandas DataFrame of the other
-        columns, with one row per image, and its `splits` is the column ``split``, if any.
+        columns, with one row per image, and its `splits` is the column ``split`` as text.
 
     See Also
     --------
@@ -127,6 +127,7 @@ def load_image_table(
     return load_dataset(
         rows,
         open_rows(rows, options),
+        list(columns),
         columns.iloc[row_indices],
         options,
         has_masks="mask" in frame,

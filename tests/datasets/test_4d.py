@@ -157,9 +157,9 @@ def load_spacing(path):
 
 
 def test_each_file_of_a_series_has_its_own_spacing(tmp_path):
-    for name, step in ("a", 0.1), ("b", 0.2):
+    for name, step in ("a", 0.1), ("b", 0.2), ("c", 0.1):
         write_dicom(tmp_path / name, VOLUME[0], SeriesInstanceUID="1.2", PixelSpacing=[step, step])
-    assert_allclose(load_spacing(tmp_path), [[0.1, 0.1], [0.2, 0.2]])
+    assert_allclose(load_spacing(tmp_path), [[0.1, 0.1], [0.2, 0.2], [0.1, 0.1]])
 
 
 @pytest.mark.parametrize(

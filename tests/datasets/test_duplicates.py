@@ -48,8 +48,9 @@ def test_near_copies_share_the_label_of_their_original(change):
     assert labels.tolist() == [*range(60), *range(0, 60, 3)]
 
 
-def test_similar_anatomy_is_no_copy():
-    images = make_brain_slices(60, 2, (128, 128), random_state=0).images
+@pytest.mark.parametrize("size", [128, 256])
+def test_similar_anatomy_is_no_copy(size):
+    images = make_brain_slices(60, 2, (size, size), random_state=0).images
     labels = find_duplicates([*images, *map(compress, images[::10])])
     assert labels.tolist() == [*range(120), *range(0, 120, 10)]
 

@@ -138,7 +138,8 @@ def test_splits_load_under_a_wrapper_directory(tmp_path, layout):
     data = load_image_folder(tmp_path, layout=layout)
     assert_array_equal(data.images, VOLUME[:4])
     assert (data.target_names, data.target.tolist()) == (["a", "b"], [0, 1, 0, 1])
-    assert data.splits.tolist() == data.table["split"].tolist() == ["test"] * 2 + ["train"] * 2
+    assert data.splits.tolist() == ["test"] * 2 + ["train"] * 2
+    assert data.table["split"].tolist() == data.splits.tolist() if layout else data.table is None
 
 
 @pytest.mark.parametrize(

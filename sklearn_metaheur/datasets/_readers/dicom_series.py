@@ -14,7 +14,7 @@ from .dicom import VOLUME_ATTRIBUTES, DicomFrame, SeriesKey, read_volume_keys
 from .dicom_pixels import read_dicom_frames
 from .scan import LPS_TO_RAS, ReadOptions, Scan, attribute_errors_to, select_volume
 
-_POSITION_TOLERANCE = 1e-2  # millimeters
+_POSITION_TOLERANCE = 0.02  # of a pixel
 _ORIENTATION_TOLERANCE = 1e-2  # of a direction cosine
 _SPACING_TOLERANCE = 1e-3  # relative
 _SLICE_GAP_TOLERANCE = 0.25  # of the mean distance between slices
@@ -26,7 +26,8 @@ def assemble_series(frames: Iterable[DicomFrame], options: ReadOptions) -> list[
     stacks_by_key: dict[SeriesKey, list[list[DicomFrame]]] = defaultdict(list)
     for frame in frames:
         stacks = stacks_by_key[frame.series_key]
-        stack = next((stack for stack in stacks if _have_equal_axes(stack[0], frame)), None)
+        candidates = stacks if frame.position else stacks[-1:]  # keeps the order of radiographs
+        stack = next((stack for stack in candidates if _have_equal_axes(stack[0], frame)), None)
         if stack is None:
             stacks.append([frame])
         else:
@@ -101,7 +102,8 @@ def _select_frames(frames: list[DicomFrame], normal: Array, options: ReadOptions
     """Return the indices of the selected volume's frames, sorted along `normal`."""
     heights = np.array([frame.position for frame in frames]) @ normal
     order = np.argsort(heights, kind="stable")
-    locations = np.split(order, np.flatnonzero(np.diff(heights[order]) > _POSITION_TOLERANCE) + 1)
+    tolerance = _POSITION_TOLERANCE * np.nan_to_num(frames[0].spacing[0], nan=1.0)
+    locations = np.split(order, np.flatnonzero(np.diff(heights[order]) > tolerance) + 1)
     fewest, most = min(locations, key=len), max(locations, key=len)
     if len(fewest) < len(most):
         raise ValueError(
