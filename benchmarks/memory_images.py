@@ -60,7 +60,7 @@ def measure_memory(root: Path, features: str, n_jobs: int) -> str:
         transformer = FRFEMapTransformer(n_jobs=n_jobs)
     else:
         transformer = make_image_pipeline(n_jobs=n_jobs)["features"]
-    transformer.fit_transform(load_images(root / "patients" / "0")[:4])
+    transformer.fit_transform(load_images(root / "0" / "0")[:4])
     Path("/proc/self/clear_refs").write_text("5")  # resets VmHWM
     baseline = read_memory_status("VmRSS")
     images = load_image_folder(root, n_jobs=n_jobs).images
@@ -85,7 +85,7 @@ def main() -> None:
     for name in options.formats:
         with tempfile.TemporaryDirectory() as root:
             for subject in range(options.slices // SLICES_PER_SUBJECT):
-                directory = Path(root, "patients", str(subject))
+                directory = Path(root, str(subject % 2), str(subject))
                 directory.mkdir(parents=True)
                 # Distinct images keep the feature cache from skipping any.
                 WRITERS[name](directory, np.roll(template, divmod(subject, SHAPE[1]), (1, 2)))
