@@ -111,14 +111,16 @@ def main() -> None:
         root, name = options.measure
         print(json.dumps(measure_tree(Path(root), name, options.n_jobs, options.duplicates)))
         return
+    template = datasets.make_brain_slices(SLICES_PER_SUBJECT, 1, SHAPE, random_state=0).images
+    # Random cyclic shifts make the subjects distinct much faster than drawing each would.
     subject_count = options.slices // SLICES_PER_SUBJECT
-    data = datasets.make_brain_slices(subject_count, SLICES_PER_SUBJECT, SHAPE, random_state=0)
+    shifts = np.random.default_rng(0).integers(SHAPE, size=(subject_count, 2))
     for name in options.trees:
         with tempfile.TemporaryDirectory() as root:
-            for subject, volume in enumerate(np.split(data.images, subject_count)):
+            for subject, shift in enumerate(shifts):
                 directory = Path(root, str(subject % 2), str(subject))
                 directory.mkdir(parents=True)
-                TREES[name][0](directory, volume)
+                TREES[name][0](directory, np.roll(template, shift, (1, 2)))
             compare_checkouts(root, name, options)
 
 
