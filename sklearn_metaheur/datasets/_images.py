@@ -157,7 +157,7 @@ def _open_directory(
 
     def complete_fields(fields: dict[ImageFile, dict[str, str]]) -> None:
         for values in fields.values():
-            values.setdefault("subject", str(root))
+            values.setdefault("subject", ".")
 
     rows, _ = build_rows(
         root,

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -19,6 +19,10 @@ _MASK_WORD = re.compile(
     r"(?i)masks?(?![a-z])|segmentation|(ground.?truths?|annotations?)(?=/)"
     r"|(?<![a-z])(d?segs?|label(s|st[rs]|map)?|gt)(?=/|$)"
 )
+_NUMBER = re.compile(r"([^\W\d_]*)([\W_]*)(\d+)")
+
+#: The words of a path as (word, ""), and its numbers as (preceding word, digits).
+_Terms = frozenset[tuple[str, str]]
 
 
 def select_masks(tree: Tree, masks: Any) -> list[ImageFile]:
@@ -90,9 +94,17 @@ class MaskMatcher:
     """Finds the rows of each mask by directory, and then by name or by elimination.
 
     Words and directories that all masks share, or all scans, distinguish nothing and are ignored.
+    The files in `excluded` are scans that are not loaded, and whose masks belong to no row.
     """
 
-    def __init__(self, tree: Tree, rows: Sequence[Row], masks: Sequence[ImageFile]) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        rows: list[Row],
+        masks: list[ImageFile],
+        glob: str,
+        excluded: list[ImageFile],
+    ) -> None:
         self._parts = tree.parts
         self._rows = rows
         self._masks = masks
@@ -109,21 +121,29 @@ class MaskMatcher:
         shared_names = set.intersection(*(set(self._parts[mask.path][:-1]) for mask in masks))
         self._mask_directories = shared_names - set(self._directories_by_name)
         self._scopes: dict[tuple[Parts, Parts], _Scope] = {}
+        self._glob = glob
+        self._stated_terms = _find_terms(glob.split("/"))
+        self._row_terms = [self._get_scan_terms(row.file) for row in rows]
+        self._excluded_terms = set(map(self._get_scan_terms, excluded))
+        self._scans_by_term: dict[tuple[str, str], set[_Terms]] = defaultdict(set)
+        for terms in {*self._row_terms, *self._excluded_terms}:
+            for term in terms:
+                self._scans_by_term[term].add(terms)
 
     def pair(self) -> tuple[list[Row], list[Path]]:
         """Return the rows with their masks, and the masks that belong to no row."""
         masks_by_row: dict[int, tuple[ImageFile, ...]] = {}
         remaining = self._masks
         for find_rows in self._find_by_name, self._find_by_prefix, self._find_by_elimination:
-            # The files of a DICOM mask find the same list of rows, which is processed once.
-            groups: dict[tuple[int, Parts], tuple[list[int], list[ImageFile]]] = {}
+            # The files of a DICOM mask find the same rows, which are processed once.
+            groups = defaultdict(list)
+            is_named = find_rows != self._find_by_elimination
             for mask in remaining:
-                found = find_rows(mask)
-                key = id(found or None), self._parts[mask.path][:-1]
-                groups.setdefault(key, (found, []))[1].append(mask)
+                found = self._remove_conflicts(mask, find_rows(mask), is_named)
+                groups[found, self._parts[mask.path][:-1]].append(mask)
             remaining = []
             paired_rows = set(masks_by_row)
-            for found, masks in groups.values():
+            for (found, _), masks in groups.items():
                 indices = [index for index in found if index not in paired_rows]
                 remaining += [] if indices else masks
                 files = tuple(masks)
@@ -154,9 +174,49 @@ class MaskMatcher:
         return by_prefix.get(name, [])
 
     def _find_by_elimination(self, mask: ImageFile) -> list[int]:
-        """Match a mask of any name to the only scan in its scope, or to a subject's volumes."""
+        """Match a mask to its subject's volumes, or to the only scan if the glob has its name."""
         scope = self._get_scope(mask)
-        return scope.indices if scope.is_one_examination else []
+        if not (scope.indices and scope.is_one_examination):
+            return []
+        row = self._rows[scope.indices[0]]
+        if row.subject and row.file.file_format != "raster":
+            words = split_words("/".join(self._parts[mask.path]))
+            if _is_subsequence(split_words(row.subject), words):
+                return scope.indices
+        known_words = split_words("/".join((*row.parts, self._glob)))
+        return scope.indices if set(self._get_name(mask)) <= set(known_words) else []
+
+    def _remove_conflicts(
+        self, mask: ImageFile, indices: list[int], is_named: bool
+    ) -> tuple[int, ...]:
+        """Omit the rows that have another number than the mask, or fit it less than another scan."""
+        *directories, name = self._parts[mask.path]
+        terms = _find_terms([*directories, get_stem(name)])
+        # The numbers in a name that matches a scan's are its own, or count its masks.
+        compared_terms = (_find_terms(directories) if is_named else terms) - self._stated_terms
+
+        def has_conflict(scan_terms: _Terms) -> bool:
+            numbered_words = {word for word, digits in scan_terms - terms if digits}
+            if any(
+                digits and word in numbered_words for word, digits in compared_terms - scan_terms
+            ):
+                return True
+            for term in terms - scan_terms - self._stated_terms:
+                sets = [self._scans_by_term[key] for key in (term, *(terms & scan_terms))]
+                sets += [self._excluded_terms] * is_named
+                if set.intersection(*sorted(sets, key=len)):
+                    return True
+            return False
+
+        conflicts = set(filter(has_conflict, {self._row_terms[index] for index in indices}))
+        return tuple(index for index in indices if self._row_terms[index] not in conflicts)
+
+    def _get_scan_terms(self, file: ImageFile) -> _Terms:
+        """Return the terms of a path, without the file's name if it is part of a DICOM series."""
+        *directories, name = self._parts[file.path]
+        row_count = len(self._rows_by_directory.get(tuple(directories), ()))
+        is_series = file.file_format == "dicom" and row_count > 1
+        return _find_terms(directories if is_series else [*directories, get_stem(name)])
 
     def _check_eliminated(
         self, masks_by_row: dict[int, tuple[ImageFile, ...]], indices: set[int]
@@ -244,6 +304,18 @@ class MaskMatcher:
             for key in set(map(split_words, owners)):
                 scope.by_subject[key].append(index)
         return scope
+
+
+def _find_terms(names: Iterable[str]) -> _Terms:
+    """Return the words and numbers. The 1 of "t1" has a word, and that of "ses-1" also has none."""
+    terms = set()
+    for name in names:
+        terms.update((word, "") for word in split_words(name) if not word.isdigit())
+        for word, separator, digits in _NUMBER.findall(name.lower()):
+            terms.update(
+                (key, digits.lstrip("0") or "0") for key in (word, "" if separator else word)
+            )
+    return frozenset(terms)
 
 
 def _find_shared_words(names: Iterable[Parts]) -> set[str]:

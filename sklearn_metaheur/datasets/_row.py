@@ -14,3 +14,4 @@ class Row(NamedTuple):
     channel: str | None = None
     masks: tuple[ImageFile, ...] = ()
     fields: tuple[Any, ...] = ()
+    parts: tuple[str, ...] = ()  # the relative path, if the row is derived from it

@@ -61,14 +61,22 @@ def build_rows(
         channel = values.pop("channel", None)
         if channel_names and channel is None:
             channel = find_channel("/".join(tree.parts[file.path]), channel_names)
-        rows.append(Row(file, label, subject, channel, (), tuple(values.values())))
+        rows.append(
+            Row(file, label, subject, channel, (), tuple(values.values()), tree.parts[file.path])
+        )
     if mask_files:
         candidates = [row for row in rows if row.channel or not channel_names]
-        paired_rows, unused_paths = MaskMatcher(tree, candidates or rows, mask_files).pair()
+        loaded = {row.file for row in candidates}
+        excluded = [
+            file for file in files if not (file in loaded or has_mask_word(tree.parts[file.path]))
+        ]
+        matcher = MaskMatcher(tree, candidates or rows, mask_files, masks, excluded)
+        paired_rows, unused_paths = matcher.pair()
         if unused_paths and not unmatched_paths:
             raise ValueError(
                 f"masks={masks!r} selects masks without a scan: {format_list(unused_paths)}. Name "
-                "each after its scan, or state the pairs with load_image_table."
+                "each after its scan, write out in masks the words that name no scan, or state "
+                "the pairs with load_image_table."
             )
         rows_by_file = {row.file: row for row in paired_rows}
         rows = [rows_by_file.get(row.file, row) for row in rows]

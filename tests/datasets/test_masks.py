@@ -209,7 +209,7 @@ def test_masks_are_cropped_and_padded_with_their_images(tmp_path):
         (["ms/1.png", "ms/1_mask.png", "ms/1_2.png"], r"without a mask.*1_2\.png"),
         (["ms/1.png", "ms/1_mask.png", "ms/2_mask.png"], r"without a scan: .*2_mask\.png"),
         (["ms/p/1.png", "ms/p/2.png", "ms/p/3_mask.png"], r"without a scan: .*3_mask\.png"),
-        (["ms/p/a/1.png", "ms/p/b/1.png", "ms/p/a/x_mask.png"], r"without a mask.*b.1\.png"),
+        (["ms/p/a/1.png", "ms/p/b/1.png", "ms/p/a/mask.png"], r"without a mask.*b.1\.png"),
         (["ms/p/a.nii", "ms/p/b.nii", "ms/p/c_mask.nii", "ms/p/d_mask.nii"], "without a scan"),
         (["ms/1.png", "control/1.png", "masks/1.png"], "several subjects or classes"),
         (["ms/1.nii", "ms/1_mask.png"], r"1_mask\.png cannot be placed.*shape is \(1, 8, 6\)"),
@@ -234,3 +234,34 @@ def test_allow_missing_masks_gives_empty_ones(tmp_path):
         write_scan(tmp_path / name, VOLUME)
     data = load_image_folder(tmp_path, masks="mask.nii", allow_missing_masks=True)
     assert_array_equal(data.masks, [*0 * VOLUME, *VOLUME])
+
+
+@pytest.mark.filterwarnings("ignore:These files do not match")
+@pytest.mark.parametrize(
+    ("layout", "names"),
+    [
+        ("{subject}/ses-1", ["sub-1/ses-1/t1.nii", "derivatives/sub-1/ses-2/mask.nii"]),
+        ("{subject}/base", ["p1/base/t1.nii", "p1/late/t1.nii", "p1/late/mask.nii"]),
+        ("{subject}/base_*", ["p1/base_t1.nii", "p1/late_t2.nii", "p1/late_mask.nii"]),
+        ("{subject}/t1.nii", ["p1/t1.nii", "p1/t1_late.nii", "p1/t1_late_mask.nii"]),
+        ("{subject}", ["p1/flair_2019.nii", "p1/mask_2022.nii"]),
+        ("{subject}", ["p1/left.png", "p1/right_mask.png"]),
+        ("train/{label}", ["train/ms/1.png", "test/ms/1.png", "test/ms/1_mask.png"]),
+        ("{label}/{subject}_t1.nii", ["ms/ann_t1.nii", "ms/bob_mask.nii"]),
+        ("{label}", ["ms/1.png", "ms/2_mask.png"]),
+    ],
+)
+def test_a_mask_of_another_visit_image_or_subject_is_not_paired(tmp_path, layout, names):
+    for name in names:
+        write_scan(tmp_path / name, VOLUME)
+    with pytest.raises(ValueError, match=r"without a (mask|scan)"):
+        load_image_folder(tmp_path, layout=layout, masks="*mask*")
+
+
+@pytest.mark.filterwarnings("ignore:These files do not match")
+@pytest.mark.parametrize(("name", "glob"), [("rater2_seg", "*_seg.nii"), ("t2_seg", "t2_seg.nii")])
+def test_an_excluded_sequence_does_not_take_its_subjects_mask(tmp_path, name, glob):
+    for sequence in "t1", "t2":
+        write_nifti(tmp_path / f"{sequence}.nii", VOLUME)
+    write_nifti(tmp_path / f"{name}.nii", compute_mask(VOLUME))
+    assert_array_equal(load_images(tmp_path, layout="t1.nii", masks=glob)[1], compute_mask(VOLUME))
