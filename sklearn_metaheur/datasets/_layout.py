@@ -55,7 +55,9 @@ class PathTemplate:
     def match(self, parts: Parts) -> dict[str, str] | None:
         """Return the fields of a file, or None if the template does not describe it."""
         candidates = ["/".join(parts[:length]) for length in range(len(parts) - 1, 0, -1)]
-        if self._matches_files:
+        if self.layout.endswith(".*"):  # any extension, of which .nii.gz is one
+            candidates = ["/".join((*parts[:-1], parts[-1][: len(get_stem(parts[-1])) + 1]))]
+        elif self._matches_files:
             candidates += ["/".join((*parts[:-1], get_stem(parts[-1]))), "/".join(parts)]
         for text in candidates:
             if match := self._shortest.fullmatch(text):

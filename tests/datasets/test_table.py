@@ -157,3 +157,12 @@ def test_a_layout_without_one_reading_is_refused(tmp_path, layout, message):
         load_image_folder(tmp_path, layout=layout)
     data = load_image_folder(tmp_path, layout="{label}/{subject}_{slice:d}")
     assert (data.groups.tolist(), data.table["slice"].tolist()) == (["case_a"], ["12"])
+
+
+def test_a_wildcard_extension_covers_a_compression_suffix(tmp_path):
+    for name in "p1.nii.gz", "p2.nii":
+        write_nifti(tmp_path / name, VOLUME)
+    assert set(load_image_folder(tmp_path, layout="{subject}.*").groups) == {"p1", "p2"}
+    write_nifti(tmp_path / "p3.1.nii.gz", VOLUME)
+    with pytest.raises(ValueError, match=r"'p3'.*'p3\.1'"):
+        load_image_folder(tmp_path, layout="{subject}.*")
