@@ -36,8 +36,13 @@ def load_dataset(
     rows_by_path = {row.file.path: row for row in rows}
     has_labels = any(row.label is not None for row in rows)
     if has_labels:
-        check_classes(row.label for row in rows)
-    _check_rows_have_scans(rows_by_path, scans)
+        check_classes(row.label for row in rows if row.label is not None)
+        scans = [
+            scan
+            for scan in scans
+            if any(rows_by_path[path].label is not None for path in scan.paths)
+        ]
+    _check_rows_have_scans(rows_by_path, scans, has_labels)
     samples = make_samples(scans, rows_by_path, options, has_masks, drop_constant)
     for sample in samples:
         _check_resliced_labels(sample, rows_by_path)
@@ -79,13 +84,16 @@ def load_dataset(
     )
 
 
-def _check_rows_have_scans(rows: dict[Path, Row], scans: Sequence[Scan]) -> None:
+def _check_rows_have_scans(rows: dict[Path, Row], scans: Sequence[Scan], has_labels: bool) -> None:
     """Raise for a subject or a class whose files are all derived data or other channels."""
     loaded_rows = [rows[path] for scan in scans for path in scan.paths]
     labels = {row.label for row in loaded_rows}
     subjects = {row.subject for row in loaded_rows} | {None}
     lost = [
-        path for path, row in rows.items() if row.label not in labels or row.subject not in subjects
+        path
+        for path, row in rows.items()
+        if (row.label is not None or not has_labels)
+        and (row.label not in labels or row.subject not in subjects)
     ]
     if lost:
         raise ValueError(

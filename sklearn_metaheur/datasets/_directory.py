@@ -160,7 +160,7 @@ def load_image_folder(
         _check_directories_have_scans(root, tree, rows, levels, checks_subjects=subjects is None)
     scans = open_rows(rows, options)
     if label_table is not None:
-        rows, scans = _assign_labels(tree, rows, scans, label_table, drop_unlabeled)
+        rows = _assign_labels(tree, rows, scans, label_table, drop_unlabeled)
     is_inferred = template is None and subjects is None
     if is_inferred and not options.channel_names:
         _check_one_volume_per_subject(rows, scans, levels)
@@ -216,8 +216,8 @@ def _check_directories_have_scans(
 
 def _assign_labels(
     tree: Tree, rows: list[Row], scans: list[Scan], table: dict[Any, Any], drop_unlabeled: bool
-) -> tuple[list[Row], list[Scan]]:
-    """Return the rows and scans that `table` labels, whether its IDs are subjects or files."""
+) -> list[Row]:
+    """Return the rows with the labels in `table`, whether its IDs are subjects or files."""
     scans_by_path = {path: scan for scan in scans for path in scan.paths}
     rows = [row for row in rows if row.file.path in scans_by_path]
     paths = ["/".join(tree.parts[row.file.path]) for row in rows]
@@ -231,16 +231,8 @@ def _assign_labels(
     ids = max(choices, key=lambda ids: count_matches(table, ids))
     labels = match_labels(table, ids, drop_unlabeled)
     rows = [row._replace(label=label) for row, label in zip(rows, labels, strict=True)]
-    unlabeled = dict.fromkeys(row.file.path for row in rows if row.label is None)
-    for scan in scans:
-        if len({path in unlabeled for path in scan.paths}) > 1:
-            raise ValueError(
-                f"labels covers only some files of the series of {scan.path}. List the files to "
-                "load with load_image_table."
-            )
-    warn_omitted(unlabeled, "have no label")
-    scans = [scan for scan in scans if scan.path not in unlabeled]
-    return [row for row in rows if row.label is not None], scans
+    warn_omitted([row.file.path for row in rows if row.label is None], "have no label")
+    return rows
 
 
 def _check_one_volume_per_subject(
@@ -252,7 +244,8 @@ def _check_one_volume_per_subject(
     for scan in scans:
         row = rows_by_path[scan.path]
         if (
-            scan.has_positions
+            row.label is not None
+            and scan.has_positions
             and scan.is_volume
             and (subject := row.subject or get_patient_id(scan))
         ):

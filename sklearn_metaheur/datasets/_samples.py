@@ -57,12 +57,14 @@ def make_samples(
     for channels in channel_sets:
         view = orient_scan(channels[0], options.plane)
         others = (place_scan(scan, view, options.plane, is_mask=False) for scan in channels[1:])
+        unlabeled = {path for scan in channels for path in scan.paths if rows[path].label is None}
+        omitted_paths = () if unlabeled.issuperset(view.scan.paths) else unlabeled
         mask_view = None
         if has_masks:
             masks_by_path = {path: rows[path].masks for scan in channels for path in scan.paths}
             mask_view, paths = open_mask(view, masks_by_path, options)
-            unmasked_paths += paths
-        samples.append(Sample((view, *others), mask_view, drop_constant))
+            unmasked_paths += [path for path in paths if not (mask_view and path in omitted_paths)]
+        samples.append(Sample((view, *others), mask_view, drop_constant, omitted_paths))
     if unmasked_paths and not options.allow_missing_masks:
         raise ValueError(
             "Scans without a mask (allow_missing_masks=True gives them empty ones): "

@@ -1,7 +1,7 @@
 """Decoding of scans, slice by slice, into arrays that are allocated once."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, batched, compress
 from math import prod
@@ -79,6 +79,7 @@ class Sample(NamedTuple):
     views: tuple[SliceView, ...]
     mask_view: SliceView | None
     drops_constant: bool
+    omitted_paths: Collection[Path]  # the unlabeled files of a labeled series
 
 
 class SliceStack(NamedTuple):
@@ -152,7 +153,14 @@ def _make_plan(sample: Sample, options: LoadOptions) -> _ScanPlan:
             f"An image of shape {height, width} from {view.scan.path}",
             "Use smaller files, a smaller shape or a larger spacing.",
         )
-    return _ScanPlan(sample, select_slices(view, options.slices, options.plane), resizer)
+    indices = select_slices(view, options.slices, options.plane)
+    if sample.omitted_paths:
+        indices = [index for index in indices if view.get_path(index) not in sample.omitted_paths]
+        if not indices:
+            raise ValueError(
+                f"slices selects only unlabeled files of the series of {view.scan.path}."
+            )
+    return _ScanPlan(sample, indices, resizer)
 
 
 def _get_common_shape(plans: list[_ScanPlan]) -> tuple[int, ...]:

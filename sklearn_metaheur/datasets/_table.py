@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from .._utils.validation import check_flag
 from ._dataset import load_dataset
 from ._labels import normalize_cell
 from ._messages import format_list, warn_omitted
-from ._readers import ImageFile
+from ._readers import ImageFile, detect_format
 from ._row import Row
 from ._samples import open_rows
 from ._stacking import DEFAULT_MAX_BYTES, LoadOptions
@@ -112,15 +113,7 @@ def load_image_table(
         root = Path(table).parent if isinstance(table, str | os.PathLike) else ""
     frame = _read_table(table)
     if "label" in frame:
-        is_unlabeled = frame["label"].astype(object).map(normalize_cell).isna()
-        paths = frame["path"][is_unlabeled].tolist()
-        if is_unlabeled.all() or (paths and not drop_unlabeled):
-            raise ValueError(
-                f"These files have no label in table: {format_list(paths)} (drop_unlabeled=True "
-                "leaves them out)."
-            )
-        warn_omitted(paths, "have no label")
-        frame = frame[~is_unlabeled]
+        frame = _drop_unlabeled(frame, Path(root), drop_unlabeled)
     columns = frame.drop(columns=[name for name in _COLUMNS if name in frame])
     rows, row_indices = _make_rows(frame, columns, Path(root))
     _check_subject_spellings(rows)
@@ -167,6 +160,31 @@ def _read_table(table: Any) -> Any:
             f"{len(frame)} row(s) and the columns {list(frame)}.{hint}"
         )
     return frame
+
+
+def _drop_unlabeled(frame: Any, root: Path, drop_unlabeled: bool) -> Any:
+    """Keep only the unlabeled rows that can be slices of a labeled series, which they index."""
+    is_labeled = frame["label"].astype(object).map(normalize_cell).notna().to_numpy()
+    if not (paths := frame["path"][~is_labeled].tolist()):
+        return frame
+    if not (drop_unlabeled and is_labeled.any()):
+        raise ValueError(
+            f"These files have no label in table: {format_list(paths)} (drop_unlabeled=True "
+            "leaves them out)."
+        )
+    warn_omitted(paths, "have no label")
+    files = [root / str(cell).strip() for cell in frame["path"]]
+    labeled_files = set(compress(files, is_labeled))
+    directories = {file.parent for file in labeled_files}
+    is_kept = is_labeled.copy()
+    is_kept[~is_labeled] = [
+        file.parent in directories
+        and file not in labeled_files
+        and file.is_file()
+        and detect_format(file) == "dicom"
+        for file in compress(files, ~is_labeled)
+    ]
+    return frame[is_kept]
 
 
 def _get_column_name(name: Any) -> Any:

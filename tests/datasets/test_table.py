@@ -166,3 +166,18 @@ def test_a_wildcard_extension_covers_a_compression_suffix(tmp_path):
     write_nifti(tmp_path / "p3.1.nii.gz", VOLUME)
     with pytest.raises(ValueError, match=r"'p3'.*'p3\.1'"):
         load_image_folder(tmp_path, layout="{subject}.*")
+
+
+@pytest.mark.filterwarnings("ignore:These files have no label")
+def test_unlabeled_slices_leave_gaps_in_slice_indices(tmp_path):
+    write_series(tmp_path, VOLUME, shuffle=False)
+    labels = {"IM1": None, "IM2": 1, "IM3": None, "IM4": 1, "IM5": 0}
+    table = {"path": [*labels, "absent"], "label": [*labels.values(), None]}
+    for data in (
+        load_image_table(table, root=tmp_path, drop_unlabeled=True),
+        load_image_folder(tmp_path, labels=labels, drop_unlabeled=True),
+    ):
+        assert (data.slice_indices.tolist(), data.target.tolist()) == ([1, 3, 4], [1, 1, 0])
+        assert_array_equal(data.images, VOLUME[[1, 3, 4]])
+    with pytest.raises(ValueError, match="slices selects only unlabeled"):
+        load_image_table(table, root=tmp_path, drop_unlabeled=True, slices=0.5)
