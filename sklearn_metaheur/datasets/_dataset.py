@@ -14,7 +14,7 @@ from ._result import BunchWithoutGroups, UnknownGroups
 from ._row import Row
 from ._samples import make_samples
 from ._stacking import LoadOptions, Sample, stack_samples
-from ._subjects import join_subjects
+from ._subjects import find_groups
 
 
 def load_dataset(
@@ -46,14 +46,11 @@ def load_dataset(
     samples = make_samples(scans, rows_by_path, options, has_masks, drop_constant)
     for sample in samples:
         _check_resliced_labels(sample, rows_by_path)
-    stack = stack_samples(samples, options, has_masks)
-
     first_scans = [sample.views[0].scan for sample in samples]
-    names = [rows_by_path[scan.path].subject for scan in first_scans]
-    groups = [
-        joined_name if joins_subjects or name is None else name
-        for name, joined_name in zip(names, join_subjects(first_scans, names), strict=True)
-    ]
+    groups = find_groups(
+        first_scans, [rows_by_path[scan.path] for scan in first_scans], joins_subjects
+    )
+    stack = stack_samples(samples, options, has_masks)
     target_names = None
     target = None
     if has_labels:

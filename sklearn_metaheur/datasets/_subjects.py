@@ -7,12 +7,14 @@ from typing import Any
 from scipy.cluster.hierarchy import DisjointSet
 
 from ._readers import Scan
+from ._row import Row
 
 # What anonymizers write in every file's PatientID.
 _PLACEHOLDER_ID = re.compile(
     r"(?i)[\W_]*(anon(ym[a-z]*)?|unknown|none|null|n/?a|no|not[ _]?available|removed|redacted"
     r"|de[ _-]?identified|dummy|xxx+)?[\W_]*(patient|subject)?[\W_]*(id)?[\W_]*"
 )
+_INSIGNIFICANT_ZEROS = re.compile(r"(?<!\d)0+(?=\d)|(?<=\d)\.0+$")
 
 
 def make_subject_parser(subjects: Any) -> Callable[[str], str]:
@@ -53,17 +55,34 @@ def get_patient_id(scan: Scan) -> str | None:
     return None if is_placeholder else scan.patient_id
 
 
-def join_subjects(scans: Sequence[Scan], names: Sequence[Any]) -> list[Any]:
-    """Give scans with the same name or the same PatientID one name, transitively."""
-    keys = [
-        [("name", name)] * (name is not None) + [("id", patient_id)] * (patient_id is not None)
-        for name, patient_id in zip(names, map(get_patient_id, scans), strict=True)
-    ]
+def find_groups(scans: Sequence[Scan], rows: Sequence[Row], joins_subjects: bool) -> list[Any]:
+    """Return each scan's subject or PatientID. `joins_subjects` merges those that share either."""
+    keys = []
+    for scan, row in zip(scans, rows, strict=True):
+        identifiers = [("name", row.subject), ("id", get_patient_id(scan))]
+        keys.append([key for key in identifiers if key[1] is not None][: 1 + joins_subjects])
     subjects = DisjointSet(key for scan_keys in keys for key in scan_keys)
-    for scan_keys in keys:
-        if scan_keys:
-            subjects.merge(scan_keys[0], scan_keys[-1])
-    subject_names: dict[tuple[str, str], str] = {}
+    owners: dict[tuple[str, Any], Row] = {}
+    for scan_keys, row in zip(keys, rows, strict=True):
+        if len(scan_keys) == 2:
+            subjects.merge(*scan_keys)
+            other = owners.setdefault(scan_keys[1], row)
+            if other.subject != row.subject and other.label != row.label:
+                raise ValueError(
+                    f"{other.file.path} and {row.file.path} have the PatientID {scan_keys[1][1]!r}, "
+                    "but different subject directories and classes. Pass subjects, or a layout "
+                    "with a {subject} field, to state what identifies a patient."
+                )
+    names: dict[tuple[str, Any], Any] = {}
+    spellings: dict[tuple[str, str], tuple[str, Any]] = {}
     for key in sorted(subjects, key=lambda key: key[0] != "name"):  # directory names take priority
-        subject_names.setdefault(subjects[key], key[1])
-    return [subject_names[subjects[scan_keys[0]]] if scan_keys else None for scan_keys in keys]
+        names.setdefault(subjects[key], key[1])
+        spelling = _INSIGNIFICANT_ZEROS.sub("", str(key[1]).casefold())
+        first = spellings.setdefault((key[0], spelling), key)
+        if str(first[1]) != str(key[1]) and not subjects.connected(first, key):
+            raise ValueError(
+                f"The subjects {first[1]!r} and {key[1]!r} differ only by case or by zeros, so they "
+                "may be one patient. Use one spelling per subject and distinct names for distinct "
+                "subjects, in the subject column or as the result of a function in subjects."
+            )
+    return [names[subjects[scan_keys[0]]] if scan_keys else None for scan_keys in keys]

@@ -116,7 +116,6 @@ def load_image_table(
         frame = _drop_unlabeled(frame, Path(root), drop_unlabeled)
     columns = frame.drop(columns=[name for name in _COLUMNS if name in frame])
     rows, row_indices = _make_rows(frame, columns, Path(root))
-    _check_subject_spellings(rows)
     return load_dataset(
         rows,
         open_rows(rows, options),
@@ -237,15 +236,3 @@ def _list_files(cell: Any, root: Path) -> list[ImageFile]:
     if not (files := list_tree(path).files):
         raise ValueError(f"{path} holds no images.")
     return files
-
-
-def _check_subject_spellings(rows: list[Row]) -> None:
-    """Raise for two spellings of what may be one subject, which would leak across folds."""
-    subjects: dict[str, str] = {}
-    for subject in (str(row.subject) for row in rows if row.subject is not None):
-        other = subjects.setdefault(subject.casefold().lstrip("0"), subject)
-        if other != subject:
-            raise ValueError(
-                f"The subjects {other!r} and {subject!r} in table differ only by case or leading "
-                "zeros. Use one spelling per subject, and distinct names for distinct subjects."
-            )

@@ -21,7 +21,12 @@ from image_writers import (
     write_raster,
     write_series,
 )
-from sklearn_metaheur.datasets import load_image_folder, load_images, make_brain_slices
+from sklearn_metaheur.datasets import (
+    load_image_folder,
+    load_image_table,
+    load_images,
+    make_brain_slices,
+)
 
 VOLUME = make_volume()
 
@@ -244,7 +249,7 @@ def test_invalid_subjects_are_refused(tmp_path, subjects, message):
 
 
 def test_a_directory_name_or_a_patient_id_joins_two_scans(tmp_path):
-    patient_ids = {"a/v0/1": "7", "a/v1/1": "7", "a/v1/2": "8", "b/9": "8", "b/w/1": "v0x"}
+    patient_ids = {"a/v0/1": "7", "a/v1/1": "7", "a/v1/2": "8", "a/x": "8", "b/w/1": "v0x"}
     for name, patient_id in patient_ids.items():
         write_dicom(tmp_path / name, VOLUME[0], PatientID=patient_id)
     assert load_image_folder(tmp_path).groups.tolist() == ["v0"] * 4 + ["w"]
@@ -291,3 +296,24 @@ def test_a_directory_of_label_images_is_not_loaded_as_scans(tmp_path, mask_direc
         load_image_folder(tmp_path)
     data = load_image_folder(tmp_path, masks=mask_directory)
     assert data.images.tolist() == [(9 * np.eye(4)).tolist()]
+
+
+@pytest.mark.filterwarnings("ignore:These files do not match")
+@pytest.mark.parametrize("names", [("007", "7"), ("7", "7.0"), ("P1", "p1"), ("p01", "p1")])
+def test_two_spellings_of_a_subject_are_refused_by_every_loader(tmp_path, names):
+    paths = [f"train/ms/{names[0]}/a.png", f"test/ms/{names[1]}/a.png"]
+    write_tree(tmp_path, *paths, "test/control/1.1/a.png", "test/control/1.10/a.png")
+    for options in {}, {"layout": "*/{label}/{subject}"}, {"subjects": r"([^/]+)/a"}:
+        with pytest.raises(ValueError, match="differ only by case or by zeros"):
+            load_image_folder(tmp_path, **options)
+    with pytest.raises(ValueError, match="differ only by case or by zeros"):
+        load_image_table({"path": paths, "subject": names}, root=tmp_path)
+    assert set(load_image_folder(tmp_path, layout="*/control/{subject}").groups) == {"1.1", "1.10"}
+
+
+def test_a_patient_id_in_subject_directories_of_different_classes_is_refused(tmp_path):
+    for name in "a/p1/1", "a/p2/1", "b/p3/1":
+        write_dicom(tmp_path / name, VOLUME[0], PatientID="4711")
+    with pytest.raises(ValueError, match=r"PatientID '4711'.*Pass subjects"):
+        load_image_folder(tmp_path)
+    assert load_image_folder(tmp_path, subjects=r"p\d").groups.tolist() == ["p1", "p2", "p3"]
