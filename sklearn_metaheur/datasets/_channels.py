@@ -1,7 +1,7 @@
 """The grouping of scans into the channels of one image."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -9,6 +9,7 @@ from ._messages import format_list
 from ._readers import Scan
 from ._row import Row
 from ._subjects import get_patient_id
+from ._tree import get_stem, split_words
 
 
 def find_channel(path: str, names: Sequence[str]) -> str | None:
@@ -37,8 +38,8 @@ def group_channels(
 ) -> list[list[Scan]]:
     """Return the scans of each image in the order of `names`, given the row of each scan.
 
-    The scans of an image agree in subject, label and other columns. If that leaves several
-    scans for a channel, their paths must also be equal except for the channel's name.
+    The scans of an image agree in subject, label and other columns. In a tree, or if that leaves
+    several scans for a channel, their paths must also be equal except for the channel's name.
     """
     subjects = [
         get_patient_id(scan) if row.subject is None else row.subject
@@ -53,23 +54,45 @@ def group_channels(
     ]
     images = []
     for group in _group_indices(range(len(rows)), keys):
-        is_identified = subjects[group[0]] is not None or columns
-        if len(group) <= len(names) and is_identified:
-            images.append(group)
+        if len(group) <= len(names) and (subjects[group[0]] is not None or columns):
+            paths = [_describe_path(scans[index], rows[index], names) for index in group]
         else:
             paths = [remove_channel(str(scans[index].path), rows[index].channel) for index in group]
-            images += _group_indices(group, paths)
-    for image in images:
-        found = [str(rows[index].channel) for index in image]
-        if sorted(found) != sorted(names):
+        counts = Counter(rows[index].channel for index in group)
+        for image in _group_indices(group, paths):
+            found = [str(rows[index].channel) for index in image]
+            if sorted(found) == sorted(names):
+                images.append(sorted(image, key=lambda index: names.index(rows[index].channel)))
+                continue
+            channel, count = counts.most_common(1)[0]
+            if count > 1 and min(counts[name] for name in names) == 1:
+                files = (scans[index].path for index in group if rows[index].channel == channel)
+                raise ValueError(
+                    f"{format_list(files)} all match the channel {channel!r}. Select one with a "
+                    "layout such as '{label}/{subject}/{channel}.nii.gz', or with longer names in "
+                    "channels. If they are separate images, add the other channels of each."
+                )
             raise ValueError(
                 f"channels={list(names)} requires one scan of each channel, but "
                 f"{format_list(scans[index].path for index in image)} have {found}. The scans of "
-                "an image must agree in subject, label and the other columns or layout fields; "
-                "one such as visit or slice must distinguish the images of a subject."
+                "an image must agree in subject, label, other columns or layout fields, and the "
+                "rest of their paths. Include other text that differs in channels or in a layout "
+                "field, or give each image's files one subject and visit in load_image_table."
             )
-        image.sort(key=lambda index: names.index(rows[index].channel))
     return [[scans[index] for index in image] for image in sorted(images, key=min)]
+
+
+def _describe_path(scan: Scan, row: Row, names: Sequence[str]) -> str:
+    """Return the words of a path in a tree that neither a channel nor a field accounts for."""
+    is_series = row.file.file_format == "dicom" and scan.is_volume
+    path = "/".join(
+        row.parts[:-1] if is_series else (*row.parts[:-1], *map(get_stem, row.parts[-1:]))
+    )
+    path, count = _compile_words(names).subn("", path)
+    path = path if count else path.replace(str(row.channel), "")  # {channel} within a word
+    for value in filter(None, row.fields if path else ()):
+        path = remove_channel(path, value)
+    return " ".join(split_words(path))
 
 
 def _is_shared_column(column: int, rows: Sequence[Row], subjects: Sequence[Any]) -> bool:

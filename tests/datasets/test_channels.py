@@ -129,3 +129,28 @@ def test_one_image_is_the_same_from_8_bit_and_16_bit_files(tmp_path, shape):
     assert_array_equal(
         load_images(tmp_path, shape), [load_images(tmp_path / "b.png", shape)[0]] * 3
     )
+
+
+@pytest.mark.parametrize(
+    "names", [("t1/1", "t2/2"), ("visit1/t1", "visit2/t2"), ("base_t1", "late_t2"), ("t1", "t2_b")]
+)
+def test_the_only_files_of_two_channels_are_joined_only_if_that_is_stated(tmp_path, names):
+    paths = [write_nifti(tmp_path / f"{name}.nii", VOLUMES[0, ..., 0]) for name in names]
+    with pytest.raises(ValueError, match="one scan of each channel"):
+        load_images(tmp_path, channels=["t1", "t2"])
+    table = {"path": paths, "subject": [1, 1], "channel": ["t1", "t2"]}
+    assert load_image_table(table, channels=["t1", "t2"]).images.shape == (5, 8, 6, 2)
+
+
+def test_a_layout_field_accounts_for_text_that_differs_by_channel(tmp_path):
+    for index, name in enumerate(["1_t1", "12_flair"]):
+        write_nifti(tmp_path / "p1" / f"{name}.nii", VOLUMES[0, ..., index])
+    images = load_images(tmp_path, layout="{subject}/{series}_{channel}", channels=SEQUENCES[:2])
+    assert_array_equal(images, VOLUMES[0, ..., :2])
+
+
+def test_two_files_that_match_one_channel_are_both_named(tmp_path):
+    for name in "t1", "t2", "t2_flair":
+        write_nifti(tmp_path / f"{name}.nii", VOLUMES[0, ..., 0])
+    with pytest.raises(ValueError, match=r"t2\.nii, .*t2_flair\.nii all match the channel 't2'"):
+        load_images(tmp_path, channels=["t1", "t2"])
