@@ -142,6 +142,21 @@ def _read_table(table: Any) -> Any:
             raise ValueError(f"Cannot read table={str(table)!r}: {error}.{hint}") from error
         if not isinstance(frame.index, pandas.RangeIndex):
             raise ValueError(f"The rows of {table} have more fields than its header.{hint}")
+        for name in frame:
+            if (
+                _get_column_name(name) == "label"
+                and frame[name].hasnans
+                and frame[name].dtype.kind == "O"
+            ):
+                cells = pandas.read_csv(table, dtype=str, na_filter=False, skipinitialspace=True)[
+                    name
+                ]
+                if markers := set(cells[frame[name].isna()]) - {"", "None"}:
+                    raise ValueError(
+                        f"The labels {sorted(markers)} in {table} may be classes or missing values. "
+                        "Pass a table from pandas.read_csv, with keep_default_na=False for classes."
+                    )
+                frame[name] = frame[name].mask(cells == "None", "None")
     elif hasattr(table, "columns") and not hasattr(table, "iloc"):  # such as polars
         frame = pandas.DataFrame({name: list(table[name]) for name in table.columns})
     elif isinstance(table, Mapping | list | pandas.DataFrame):

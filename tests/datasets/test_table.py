@@ -181,3 +181,12 @@ def test_unlabeled_slices_leave_gaps_in_slice_indices(tmp_path):
         assert_array_equal(data.images, VOLUME[[1, 3, 4]])
     with pytest.raises(ValueError, match="slices selects only unlabeled"):
         load_image_table(table, root=tmp_path, drop_unlabeled=True, slices=0.5)
+
+
+def test_the_csv_label_none_is_a_class_and_other_markers_are_refused(root):
+    path = root / "metadata.csv"
+    path.write_text(CSV.replace("healthy", "None"))
+    assert load_image_table(path, drop_unlabeled=True).target_names == ["None", "ms"]
+    path.write_text(CSV.replace("healthy", "NA"))
+    with pytest.raises(ValueError, match=r"\['NA'\].*keep_default_na"):
+        load_image_table(path, drop_unlabeled=True)
