@@ -265,3 +265,25 @@ def test_an_excluded_sequence_does_not_take_its_subjects_mask(tmp_path, name, gl
         write_nifti(tmp_path / f"{sequence}.nii", VOLUME)
     write_nifti(tmp_path / f"{name}.nii", compute_mask(VOLUME))
     assert_array_equal(load_images(tmp_path, layout="t1.nii", masks=glob)[1], compute_mask(VOLUME))
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+@pytest.mark.parametrize("color", [[0], [255], [0, 0, 0], [255, 0, 0]], ids=str)
+def test_an_alpha_channel_must_agree_with_a_masks_colors(tmp_path, color, suffix):
+    write_scan(tmp_path / "a.png", VOLUME)
+    region = 255 * np.eye(8, 6, dtype=np.uint8)
+    path = tmp_path / f"a_mask.{suffix}"
+    Image.fromarray(np.dstack([np.full((8, 6, len(color)), color, np.uint8), region])).save(path)
+    with pytest.raises(ValueError, match=r"a_mask.*alpha channel"):
+        load_images(tmp_path, masks="*_mask.*")
+    for alpha in region, np.full_like(region, 255):
+        Image.fromarray(np.dstack([*[region] * len(color), alpha])).save(path)
+        assert_array_equal(load_images(tmp_path, masks="*_mask.*")[1], [region])
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "webp", "tif"])
+def test_a_lossy_mask_is_refused(tmp_path, suffix):
+    write_scan(tmp_path / "a.png", VOLUME)
+    Image.fromarray(compute_mask(VOLUME[0])).save(tmp_path / f"a_mask.{suffix}", compression="jpeg")
+    with pytest.raises(ValueError, match=r"a_mask.*lossy"):
+        load_images(tmp_path, masks="*_mask.*")

@@ -10,7 +10,15 @@ import numpy as np
 
 from ..._utils.optional_imports import import_optional_dependency
 from ..._utils.types import Array
-from .scan import ReadOptions, Scan, apply_exif_orientation, convert_color, get_upright_shape
+from .scan import (
+    LOSSY_MASK_MESSAGE,
+    ReadOptions,
+    Scan,
+    apply_exif_orientation,
+    check_alpha,
+    convert_color,
+    get_upright_shape,
+)
 from .tiff import convert_pillow_image, open_tiff
 
 _ORIENTATION_TAG = 274
@@ -25,6 +33,8 @@ def open_raster(path: Path, options: ReadOptions) -> list[Scan]:
     with pillow.open(path) as image:
         if image.format == "TIFF":
             return open_tiff(path, options)
+        if options.is_mask and image.format in ("JPEG", "MPO", "JPEG2000", "WEBP", "AVIF"):
+            raise ValueError(LOSSY_MASK_MESSAGE)
         has_frames = image.format not in _FORMATS_WITH_ONE_IMAGE
         frame_count = getattr(image, "n_frames", 1) if has_frames else 1
         dtype = _get_dtype(image)
@@ -90,8 +100,10 @@ def _read_png(
     path: Path, orientation: int, options: ReadOptions, indices: Sequence[int]
 ) -> Iterator[Array]:
     pixels = import_optional_dependency("imagecodecs", "images").png_decode(path.read_bytes())
-    if pixels.ndim == 3:
-        pixels = convert_color(pixels, options) if pixels.shape[-1] > 2 else pixels[..., 0]
+    if pixels.ndim == 3 and pixels.shape[-1] > 2:
+        pixels = convert_color(pixels, options)
+    elif pixels.ndim == 3:
+        pixels = check_alpha(pixels[..., 0], pixels[..., 1:], options)
     yield apply_exif_orientation(pixels, orientation)
 
 

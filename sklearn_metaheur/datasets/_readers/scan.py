@@ -19,6 +19,11 @@ _LUMA_WEIGHTS = np.array([19595, 38470, 7471])  # ITU-R 601 in 16 bits, as in Pi
 #: Added to the code 0xRRGGBB of a mask's color, so that it equals no gray level.
 _COLOR_LABEL_OFFSET = 2**24
 
+LOSSY_MASK_MESSAGE = (
+    "its compression can be lossy, which adds labels around a mask's regions. Threshold the mask, "
+    "and save it as PNG."
+)
+
 #: Takes ascending, distinct frame indices, and yields one array for each.
 FrameReader = Callable[[Sequence[int]], Iterator[Array]]
 
@@ -130,7 +135,20 @@ def convert_color(pixels: Array, options: ReadOptions) -> Array:
     """Convert RGB or RGBA samples on the last axis to RGB, to labels, or to luma."""
     if options.is_rgb:
         return pixels[..., :3]
-    return _convert_to_labels(pixels) if options.is_mask else _convert_to_luma(pixels)
+    if options.is_mask:
+        return check_alpha(_convert_to_labels(pixels), pixels[..., 3:4], options)
+    return _convert_to_luma(pixels)
+
+
+def check_alpha(labels: Array, alpha: Array, options: ReadOptions) -> Array:
+    """Return `labels`, unless they are a mask's and its last axis `alpha` marks another region."""
+    is_informative = options.is_mask and alpha.size and (np.ptp(alpha) or not alpha.any())
+    if is_informative and (alpha.any(axis=-1) != (labels != 0)).any():
+        raise ValueError(
+            "the alpha channel and the colors of this mask mark different regions. Save the one "
+            "that is the mask as a gray PNG."
+        )
+    return labels
 
 
 def _convert_to_labels(pixels: Array) -> Array:

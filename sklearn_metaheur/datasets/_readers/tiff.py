@@ -13,9 +13,11 @@ from ..._utils.optional_imports import import_optional_dependency
 from ..._utils.types import Array
 from ..._utils.validation import check_memory
 from .scan import (
+    LOSSY_MASK_MESSAGE,
     ReadOptions,
     Scan,
     apply_exif_orientation,
+    check_alpha,
     convert_color,
     get_upright_shape,
     select_volume,
@@ -50,6 +52,8 @@ def open_tiff(path: Path, options: ReadOptions) -> list[Scan]:
         _check_page_chain(tiff)
         pages = [page.aspage() for page in tiff.pages]
         pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
+        if options.is_mask and any(page.compression in _JPEG_COMPRESSIONS for page in pages):
+            raise ValueError(LOSSY_MASK_MESSAGE)
         block_count = _count_blocks(tiff) if len(pages) == 1 else 1
         for frame_format, run in groupby(pages, _get_frame_format):
             addresses = [
@@ -102,10 +106,14 @@ def convert_pillow_image(image: Any, options: ReadOptions) -> Array:
     """Return the current frame of a Pillow image. A mask's palette indices are its labels."""
     holds_labels = options.is_mask and image.mode == "P" and image.format != "GIF"
     if holds_labels or image.mode == "L" or image.mode.startswith(("I", "F")):
-        return np.asarray(image)
-    if image.mode in ("1", "LA") or not (options.is_mask or options.is_rgb):
-        return np.asarray(image.convert("L"))
-    return convert_color(np.asarray(image.convert("RGB")), options)
+        pixels = np.asarray(image)
+    elif image.mode in ("1", "LA") or not (options.is_mask or options.is_rgb):
+        pixels = np.asarray(image.convert("L"))
+    else:
+        pixels = convert_color(np.asarray(image.convert("RGB")), options)
+    if options.is_mask and image.has_transparency_data:
+        check_alpha(pixels, np.asarray(image.convert("RGBA"))[..., 3:], options)
+    return pixels
 
 
 def _check_page_chain(tiff: Any) -> None:
@@ -192,6 +200,7 @@ def _convert_samples(samples: Array, page: Any, options: ReadOptions) -> Array:
             return indices
         return convert_color(colors, options).astype(indices.dtype)[indices]
     channels = samples[..., : _count_planes(page) // page.imagedepth]
+    check_alpha(channels[..., 0], samples[..., channels.shape[-1] :], options)
     planes = np.moveaxis(channels, -1, 1).reshape(-1, *samples.shape[1:3])
     # tifffile writes boolean arrays as WhiteIsZero, and True must remain the foreground.
     if page.photometric == _WHITE_IS_ZERO and not (options.is_mask and page.parent.is_shaped):
