@@ -160,7 +160,7 @@ def load_image_folder(
         _check_directories_have_scans(root, tree, rows, levels, checks_subjects=subjects is None)
     scans = open_rows(rows, options)
     if label_table is not None:
-        rows = _assign_labels(tree, rows, scans, label_table, drop_unlabeled)
+        rows = _assign_labels(levels, rows, scans, label_table, drop_unlabeled)
     is_inferred = template is None and subjects is None
     if is_inferred and not options.channel_names:
         _check_one_volume_per_subject(rows, scans, levels)
@@ -201,7 +201,7 @@ def _check_directories_have_scans(
     if checks_subjects and "subject" in levels:
         depth = levels["subject"] + 1
         occupied = {parts[:depth] for parts in tree.parts.values()}
-        parents = {tree.parts[row.file.path][: depth - 1] for row in rows}
+        parents = {row.parts[: depth - 1] for row in rows}
         empty = [
             root.joinpath(*parts)
             for parts in tree.directories
@@ -215,12 +215,16 @@ def _check_directories_have_scans(
 
 
 def _assign_labels(
-    tree: Tree, rows: list[Row], scans: list[Scan], table: dict[Any, Any], drop_unlabeled: bool
+    levels: dict[str, int],
+    rows: list[Row],
+    scans: list[Scan],
+    table: dict[Any, Any],
+    drop_unlabeled: bool,
 ) -> list[Row]:
     """Return the rows with the labels in `table`, whether its IDs are subjects or files."""
     scans_by_path = {path: scan for scan in scans for path in scan.paths}
     rows = [row for row in rows if row.file.path in scans_by_path]
-    paths = ["/".join(tree.parts[row.file.path]) for row in rows]
+    paths = ["/".join(row.parts) for row in rows]
     names = [row.file.path.name for row in rows]
     stems = list(map(get_stem, names))
     subjects = [
@@ -228,6 +232,8 @@ def _assign_labels(
         for row, stem in zip(rows, stems, strict=True)
     ]
     choices = [subjects, *(ids for ids in (paths, names, stems) if len(set(ids)) == len(ids))]
+    if "subject" in levels:  # the labeled directories, such as visits, if subjects joins them
+        choices.append([row.parts[: levels["subject"] + 1][-1] for row in rows])
     ids = max(choices, key=lambda ids: count_matches(table, ids))
     labels = match_labels(table, ids, drop_unlabeled)
     rows = [row._replace(label=label) for row, label in zip(rows, labels, strict=True)]

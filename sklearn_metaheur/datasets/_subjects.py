@@ -73,13 +73,16 @@ def find_groups(scans: Sequence[Scan], rows: Sequence[Row], joins_subjects: bool
                     "but different subject directories and classes. Pass subjects, or a layout "
                     "with a {subject} field, to state what identifies a patient."
                 )
+    file_names = {row.subject for row in rows if row.subject == "/".join(row.parts)}
     names: dict[tuple[str, Any], Any] = {}
     spellings: dict[tuple[str, str], tuple[str, Any]] = {}
     for key in sorted(subjects, key=lambda key: key[0] != "name"):  # directory names take priority
         names.setdefault(subjects[key], key[1])
         spelling = _INSIGNIFICANT_ZEROS.sub("", str(key[1]).casefold())
         first = spellings.setdefault((key[0], spelling), key)
-        if str(first[1]) != str(key[1]) and not subjects.connected(first, key):
+        if not (
+            key[1] in file_names or str(first[1]) == str(key[1]) or subjects.connected(first, key)
+        ):
             raise ValueError(
                 f"The subjects {first[1]!r} and {key[1]!r} differ only by case or by zeros, so they "
                 "may be one patient. Use one spelling per subject and distinct names for distinct "

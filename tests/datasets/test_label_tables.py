@@ -122,6 +122,9 @@ def test_labels_refer_to_what_subjects_extracts(tmp_path):
 def test_visits_keep_their_labels_and_share_a_group(tmp_path):
     for visit in "p1_v0", "p1_v1":
         write_series(tmp_path / visit, VOLUME, {"PatientID": "p1"})
-    data = load_image_folder(tmp_path, labels={"p1_v0": 0, "p1_v1": 1})
+    labels = {"p1_v0": 0, "p1_v1": 1}
+    with pytest.raises(ValueError, match=r"PatientID 'p1'.*Pass subjects"):
+        load_image_folder(tmp_path, labels=labels)
+    data = load_image_folder(tmp_path, labels=labels, subjects=r"p\d")
     assert data.target.tolist() == [0, 0, 1, 1]
     assert len(set(data.groups)) == 1

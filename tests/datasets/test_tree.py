@@ -317,3 +317,8 @@ def test_a_patient_id_in_subject_directories_of_different_classes_is_refused(tmp
     with pytest.raises(ValueError, match=r"PatientID '4711'.*Pass subjects"):
         load_image_folder(tmp_path)
     assert load_image_folder(tmp_path, subjects=r"p\d").groups.tolist() == ["p1", "p2", "p3"]
+
+
+def test_files_that_are_stated_to_be_subjects_can_have_similar_names(tmp_path):
+    write_tree(tmp_path, "ms/01.png", "ms/1.png")
+    assert set(load_image_folder(tmp_path, subjects="file").groups) == {"ms/01.png", "ms/1.png"}
