@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 import xxhash
+from scipy.cluster.hierarchy import DisjointSet
 from scipy.ndimage import gaussian_filter1d
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from sklearn.utils import gen_batches
 
 from .._utils.types import Array
@@ -17,8 +16,9 @@ from ._validation import check_stack
 _COARSE_SIZE = 16  # of the thumbnails that are searched
 _ALIGNMENT_SIZE = 32
 _FINE_SIZE = 64  # of the thumbnails that are compared
-_BATCH_SIZE = 64
-_BATCH_PIXEL_COUNT = 2**17
+_THUMBNAIL_GAIN = 2**15 // _FINE_SIZE - 1  # a standardized pixel is below _FINE_SIZE
+_BATCH_SIZE = 32
+_BATCH_PIXEL_COUNT = 2**19
 _BLOCK_SIZE = 64
 _HASH_BIT_COUNT = 20
 _ROUND_COUNT = 10
@@ -38,6 +38,7 @@ _MIN_FINE_THRESHOLDS = (0.6, 0.88)
 # If all images share an outline, the thresholds rise to this multiple of unrelated pairs' values.
 _BASELINE_FACTOR = 1.65
 _MAX_FINE_THRESHOLDS = (0.85, 0.99)
+_TYPICAL_AREA = 0.5  # the fraction of pixels with detail in the sets that gave the thresholds
 
 
 def find_duplicates(images: Any) -> Array:
@@ -70,24 +71,44 @@ def find_duplicates(images: Any) -> Array:
     [0, 1, 0]
     """
     images = check_stack(images, "images", (3, 4))
+    # Each image is reduced once. Small images are enlarged only when they are compared.
+    thumbnails = np.empty((len(images), *np.minimum(images.shape[1:3], _FINE_SIZE)), np.int16)
     descriptors = np.empty((len(images), _COARSE_SIZE**2), np.float32)
-    for rows in gen_batches(len(images), _BATCH_SIZE):
-        descriptors[rows] = _describe_detail(_make_thumbnails(images[rows], _COARSE_SIZE), 2)
-    if not np.isfinite(descriptors).all():
-        raise ValueError("images contains NaN or infinity.")
+    for rows in gen_batches(len(images), max(_BATCH_PIXEL_COUNT // images[0].size, 1)):
+        reduced = _reduce_images(images[rows], thumbnails.shape[1:])
+        thumbnails[rows] = np.rint(reduced * _THUMBNAIL_GAIN)
+        descriptors[rows] = _describe_detail(_resize(reduced, (_COARSE_SIZE,) * 2), 2)
     # Exact copies are joined first, so that any number of them cannot fill a list of neighbors.
     hashes = [xxhash.xxh3_64_intdigest(np.ascontiguousarray(image)) for image in images]
     _, originals, inverse = np.unique(np.array(hashes, np.uint64), True, True)
     pairs = originals[_find_candidates(descriptors[originals])]
-    random_pairs = np.random.default_rng(0).choice(originals, (2, _BATCH_SIZE))
-    baselines = np.quantile(_correlate_aligned(images, *random_pairs), 0.25, axis=0)
+    random_pairs = _align_pairs(thumbnails, np.random.default_rng(0).choice(originals, (64, 2)))
+    pixel_size = _FINE_SIZE / min(thumbnails.shape[1:])
+    filters = [(sigma * pixel_size, gain) for sigma, gain in _FINE_FILTERS]
+    baselines = np.quantile(
+        [_correlate_detail(random_pairs, *item) for item in filters], 0.25, axis=1
+    )
     thresholds = np.clip(baselines * _BASELINE_FACTOR, _MIN_FINE_THRESHOLDS, _MAX_FINE_THRESHOLDS)
-    is_copy = np.vecdot(*descriptors[pairs.T]) > _MIN_COARSE_CORRELATION
-    for batch in map(list, batched(np.flatnonzero(~is_copy), _BATCH_SIZE)):
-        is_copy[batch] = (_correlate_aligned(images, *pairs[batch].T) > thresholds).any(axis=1)
-    edges = np.hstack([pairs[is_copy].T, [np.arange(len(images)), originals[inverse]]])
-    graph = coo_array((np.ones(edges.shape[1], bool), tuple(edges)), (len(images),) * 2)
-    return connected_components(graph, directed=False)[1].astype(int)
+    groups = DisjointSet(originals.tolist())
+    correlations = np.vecdot(*descriptors[pairs.T])
+    for pair in pairs[correlations > _MIN_COARSE_CORRELATION].tolist():
+        groups.merge(*pair)
+    # The closest pairs come first, so that most others are already connected and not compared.
+    ordered_pairs = pairs[np.argsort(-correlations)].tolist()
+    for batch in batched(
+        (pair for pair in ordered_pairs if not groups.connected(*pair)), _BATCH_SIZE
+    ):
+        remaining = np.array(batch)
+        aligned = _align_pairs(thumbnails, remaining)
+        for item, threshold in zip(filters, thresholds, strict=True):
+            is_copy = _correlate_detail(aligned, *item) > threshold
+            for pair in remaining[is_copy].tolist():
+                groups.merge(*pair)
+            remaining, aligned = remaining[~is_copy], aligned[:, ~is_copy]
+    labels: dict[int, int] = {}
+    return np.array(
+        [labels.setdefault(groups[index], len(labels)) for index in originals[inverse].tolist()]
+    )
 
 
 def _make_interpolation(positions: Array, size: int, width: float = 1) -> Array:
@@ -110,30 +131,45 @@ def _make_blur(size: int, sigma: float) -> Array:
     return gaussian_filter1d(np.eye(size, dtype=np.float32), sigma, axis=0)
 
 
-def _make_thumbnails(images: Array, size: int) -> Array:
-    """Resize to `size` with anti-aliasing, and standardize each image."""
-    images = images[:, :: max(images.shape[1] // (4 * size), 1)]  # 4 rows per pixel suffice
-    rows, columns = (_make_resizing(length, size) for length in images.shape[1:3])
-    thumbnails = np.empty((len(images), size, size), np.float32)
-    for batch in gen_batches(len(images), max(_BATCH_PIXEL_COUNT // images[0].size, 1)):
-        pixels = images[batch].astype(np.float32)
-        pixels = pixels if pixels.ndim == 3 else pixels.mean(axis=3)
-        pixels -= pixels[:, :1, :1].copy()  # makes a constant image exactly zero
-        thumbnails[batch] = rows @ pixels @ columns.T
-    return _standardize(thumbnails)
+def _resize(images: Array, shape: tuple[int, ...]) -> Array:
+    if images.shape[1:] == shape:
+        return images
+    rows, columns = map(_make_resizing, images.shape[1:], shape)
+    return rows @ images @ columns.T
 
 
-def _standardize(images: Array) -> Array:
-    images = images - images.mean(axis=(1, 2), keepdims=True)
-    deviations = np.sqrt(np.einsum("ijk,ijk->i", images, images) / images[0].size)
-    return images / np.where(deviations > 0, deviations, 1)[:, None, None]
+def _reduce_images(images: Array, shape: tuple[int, ...]) -> Array:
+    """Average the channels, resize with anti-aliasing, and standardize each image."""
+    # Adding rows is much cheaper than filtering them, and two rows per pixel suffice.
+    step = max(images.shape[1] // (2 * shape[0]), 1)
+    stop = images.shape[1] // step * step
+    pixels = images[:, :stop:step].astype(np.float32)
+    for start in range(1, step):
+        pixels += images[:, start:stop:step]
+    pixels = pixels if pixels.ndim == 3 else np.einsum("ijkl->ijk", pixels)
+    pixels -= pixels[:, :1, :1].copy()  # makes a constant image exactly zero
+    reduced = _standardize(_resize(pixels, shape))
+    if not np.isfinite(reduced).all():
+        raise ValueError("images contains NaN or infinity.")
+    return reduced
+
+
+def _standardize(images: Array, gain: float = 1) -> Array:
+    """Give each image a mean of 0 and a standard deviation of `gain`, in place."""
+    size = images.shape[1] * images.shape[2]
+    pixels = images.reshape(-1, size)
+    pixels -= np.einsum("ij->i", pixels)[:, None] / size
+    deviations = np.sqrt(np.vecdot(pixels, pixels) / size)
+    pixels *= gain / np.where(deviations > 0, deviations, 1)[:, None]
+    return pixels.reshape(images.shape)
 
 
 def _describe_detail(images: Array, gain: float, sigma: float = 1) -> Array:
     """Return unit vectors of the high-pass images, saturated so that no outline dominates."""
-    blur = _make_blur(images.shape[1], sigma)
-    detail = np.tanh(gain * _standardize(images - blur @ images @ blur.T))
-    return _standardize(detail).reshape(len(images), -1) / images.shape[1]
+    size = images.shape[1]
+    blur = _make_blur(size, sigma)
+    detail = np.tanh(_standardize(images - blur @ images @ blur.T, gain))
+    return _standardize(detail, 1 / size).reshape(-1, size**2)
 
 
 def _find_candidates(descriptors: Array) -> Array:
@@ -173,17 +209,23 @@ def _find_candidates(descriptors: Array) -> Array:
     return np.unique(np.sort([np.nonzero(is_close)[0], neighbors[is_close]], axis=0).T, axis=0)
 
 
-def _correlate_aligned(images: Array, first: Array, second: Array) -> Array:
-    """Return the correlation under each of `_FINE_FILTERS`, for pairs of indices, once aligned."""
-    fixed = _make_thumbnails(images[first], _FINE_SIZE)
-    moving = _make_thumbnails(images[second], _FINE_SIZE)
-    pair = fixed, _warp(moving, _fit_alignment(fixed, moving))
-    pixel_size = max(_FINE_SIZE / min(images.shape[1:3]), 1)  # smaller images were enlarged
-    correlations = [
-        np.vecdot(*(_describe_detail(thumbnails, gain, sigma * pixel_size) for thumbnails in pair))
-        for sigma, gain in _FINE_FILTERS
-    ]
-    return np.transpose(correlations)
+def _align_pairs(thumbnails: Array, pairs: Array) -> Array:
+    """Return the first thumbnail of each pair of indices, and the second one warped onto it."""
+    fixed, moving = (
+        _resize(thumbnails[indices].astype(np.float32), (_FINE_SIZE,) * 2) for indices in pairs.T
+    )
+    return np.stack([fixed, _warp(moving, _fit_alignment(fixed, moving))])
+
+
+def _correlate_detail(aligned: Array, sigma: float, gain: float) -> Array:
+    """Return each pair's correlation, which is discounted if few pixels contribute to it."""
+    first, second = (_describe_detail(images, gain, sigma) for images in aligned)
+    products = first * second
+    # The inverse is the effective fraction of pixels. A standard error varies with its root.
+    concentrations = np.vecdot(products, products) * products.shape[1]
+    return 1 - (1 - np.vecdot(first, second)) * np.sqrt(
+        np.maximum(concentrations * _TYPICAL_AREA, 1)
+    )
 
 
 def _fit_alignment(fixed: Array, moving: Array) -> Array:
