@@ -34,15 +34,11 @@ def load_dataset(
     subjects that share a DICOM PatientID become one.
     """
     rows_by_path = {row.file.path: row for row in rows}
-    has_labels = any(row.label is not None for row in rows)
-    if has_labels:
-        check_classes(row.label for row in rows if row.label is not None)
-        scans = [
-            scan
-            for scan in scans
-            if any(rows_by_path[path].label is not None for path in scan.paths)
-        ]
-    _check_rows_have_scans(rows_by_path, scans, has_labels)
+    labeled_rows = {path: row for path, row in rows_by_path.items() if row.label is not None}
+    check_classes(row.label for row in labeled_rows.values())
+    selected_rows = labeled_rows or rows_by_path
+    scans = [scan for scan in scans if any(path in selected_rows for path in scan.paths)]
+    _check_rows_have_scans(selected_rows, scans)
     samples = make_samples(scans, rows_by_path, options, has_masks, drop_constant)
     for sample in samples:
         _check_resliced_labels(sample, rows_by_path)
@@ -53,7 +49,7 @@ def load_dataset(
     stack = stack_samples(samples, options, has_masks)
     target_names = None
     target = None
-    if has_labels:
+    if labeled_rows:
         labels = [rows_by_path[path].label for path in stack.paths]
         classes, target = np.unique(labels, return_inverse=True)
         target_names = classes.tolist()
@@ -81,16 +77,13 @@ def load_dataset(
     )
 
 
-def _check_rows_have_scans(rows: dict[Path, Row], scans: Sequence[Scan], has_labels: bool) -> None:
+def _check_rows_have_scans(rows: dict[Path, Row], scans: Sequence[Scan]) -> None:
     """Raise for a subject or a class whose files are all derived data or other channels."""
-    loaded_rows = [rows[path] for scan in scans for path in scan.paths]
+    loaded_rows = [rows[path] for scan in scans for path in scan.paths if path in rows]
     labels = {row.label for row in loaded_rows}
     subjects = {row.subject for row in loaded_rows} | {None}
     lost = [
-        path
-        for path, row in rows.items()
-        if (row.label is not None or not has_labels)
-        and (row.label not in labels or row.subject not in subjects)
+        path for path, row in rows.items() if row.label not in labels or row.subject not in subjects
     ]
     if lost:
         raise ValueError(

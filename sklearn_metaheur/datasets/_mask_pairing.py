@@ -189,7 +189,7 @@ class MaskMatcher:
     def _remove_conflicts(
         self, mask: ImageFile, indices: list[int], is_named: bool
     ) -> tuple[int, ...]:
-        """Omit the rows that have another number than the mask, or fit it less than another scan."""
+        """Omit rows with another number than the mask, or fewer of its words than another scan."""
         *directories, name = self._parts[mask.path]
         terms = _find_terms([*directories, get_stem(name)])
         # The numbers in a name that matches a scan's are its own, or count its masks.

@@ -69,9 +69,9 @@ def find_groups(scans: Sequence[Scan], rows: Sequence[Row], joins_subjects: bool
             other = owners.setdefault(scan_keys[1], row)
             if other.subject != row.subject and other.label != row.label:
                 raise ValueError(
-                    f"{other.file.path} and {row.file.path} have the PatientID {scan_keys[1][1]!r}, "
-                    "but different subject directories and classes. Pass subjects, or a layout "
-                    "with a {subject} field, to state what identifies a patient."
+                    f"{other.file.path} and {row.file.path} have the PatientID "
+                    f"{scan_keys[1][1]!r}, but different subject directories and classes. Pass "
+                    "subjects, or a layout with a {subject} field, to state what identifies them."
                 )
     file_names = {row.subject for row in rows if row.subject == "/".join(row.parts)}
     names: dict[tuple[str, Any], Any] = {}
@@ -84,8 +84,8 @@ def find_groups(scans: Sequence[Scan], rows: Sequence[Row], joins_subjects: bool
             key[1] in file_names or str(first[1]) == str(key[1]) or subjects.connected(first, key)
         ):
             raise ValueError(
-                f"The subjects {first[1]!r} and {key[1]!r} differ only by case or by zeros, so they "
-                "may be one patient. Use one spelling per subject and distinct names for distinct "
-                "subjects, in the subject column or as the result of a function in subjects."
+                f"The subjects {first[1]!r} and {key[1]!r} differ only by case or by zeros. Use "
+                "one spelling per subject, and distinct names for distinct subjects, in the "
+                "subject column or as the result of a function in subjects."
             )
     return [names[subjects[scan_keys[0]]] if scan_keys else None for scan_keys in keys]

@@ -142,21 +142,15 @@ def _read_table(table: Any) -> Any:
             raise ValueError(f"Cannot read table={str(table)!r}: {error}.{hint}") from error
         if not isinstance(frame.index, pandas.RangeIndex):
             raise ValueError(f"The rows of {table} have more fields than its header.{hint}")
-        for name in frame:
-            if (
-                _get_column_name(name) == "label"
-                and frame[name].hasnans
-                and frame[name].dtype.kind == "O"
-            ):
-                cells = pandas.read_csv(table, dtype=str, na_filter=False, skipinitialspace=True)[
-                    name
-                ]
-                if markers := set(cells[frame[name].isna()]) - {"", "None"}:
+        for name in frame.columns[frame.isna().any()]:
+            if _get_column_name(name) == "label" and frame[name].dtype.kind == "O":
+                text = pandas.read_csv(table, dtype=str, na_filter=False, skipinitialspace=True)
+                if markers := sorted(set(text[name][frame[name].isna()]) - {"", "None"}):
                     raise ValueError(
-                        f"The labels {sorted(markers)} in {table} may be classes or missing values. "
-                        "Pass a table from pandas.read_csv, with keep_default_na=False for classes."
+                        f"The labels {markers} in {table} may be classes or missing values. Pass "
+                        "a table from pandas.read_csv, with keep_default_na=False for classes."
                     )
-                frame[name] = frame[name].mask(cells == "None", "None")
+                frame[name] = frame[name].mask(text[name] == "None", "None")
     elif hasattr(table, "columns") and not hasattr(table, "iloc"):  # such as polars
         frame = pandas.DataFrame({name: list(table[name]) for name in table.columns})
     elif isinstance(table, Mapping | list | pandas.DataFrame):
@@ -190,15 +184,13 @@ def _drop_unlabeled(frame: Any, root: Path, drop_unlabeled: bool) -> Any:
     files = [root / str(cell).strip() for cell in frame["path"]]
     labeled_files = set(compress(files, is_labeled))
     directories = {file.parent for file in labeled_files}
-    is_kept = is_labeled.copy()
-    is_kept[~is_labeled] = [
-        file.parent in directories
-        and file not in labeled_files
-        and file.is_file()
-        and detect_format(file) == "dicom"
-        for file in compress(files, ~is_labeled)
-    ]
-    return frame[is_kept]
+    candidates = {file for file in files if file.parent in directories} - labeled_files
+    slices = {file for file in candidates if file.is_file() and detect_format(file) == "dicom"}
+    for name in {"subject", "channel"} & set(frame):  # empty cells would split the series
+        values = frame[name].astype(object).map(normalize_cell)
+        defaults = values.groupby([str(file.parent) for file in files]).transform("first")
+        frame[name] = values.where(is_labeled | values.notna(), defaults.to_numpy())
+    return frame[is_labeled | [file in slices for file in files]]
 
 
 def _get_column_name(name: Any) -> Any:

@@ -173,6 +173,7 @@ def test_unlabeled_slices_leave_gaps_in_slice_indices(tmp_path):
     write_series(tmp_path, VOLUME, shuffle=False)
     labels = {"IM1": None, "IM2": 1, "IM3": None, "IM4": 1, "IM5": 0}
     table = {"path": [*labels, "absent"], "label": [*labels.values(), None]}
+    table["subject"] = [None if label is None else "p1" for label in table["label"]]
     for data in (
         load_image_table(table, root=tmp_path, drop_unlabeled=True),
         load_image_folder(tmp_path, labels=labels, drop_unlabeled=True),
