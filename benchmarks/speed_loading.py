@@ -112,8 +112,8 @@ def main() -> None:
         print(json.dumps(measure_tree(Path(root), name, options.n_jobs, options.duplicates)))
         return
     template = datasets.make_brain_slices(SLICES_PER_SUBJECT, 1, SHAPE, random_state=0).images
-    # Cyclic shifts are much faster than drawing each subject. Similar shifts give near-copies,
-    # nearly half of 20,000 slices, which makes this a slow case for find_duplicates.
+    # Cyclic shifts are much faster than drawing each subject. Similar shifts give near-copies and
+    # common outlines, which makes this a slow case for find_duplicates.
     subject_count = options.slices // SLICES_PER_SUBJECT
     shifts = np.random.default_rng(0).integers(SHAPE, size=(subject_count, 2))
     for name in options.trees:

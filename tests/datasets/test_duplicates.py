@@ -77,3 +77,12 @@ def test_any_number_of_exact_copies_of_color_images_share_a_label():
 def test_invalid_images_are_refused(images, message):
     with pytest.raises(ValueError, match=message):
         find_duplicates(images)
+
+
+def test_a_common_ring_on_a_flat_background_is_no_copy():
+    images = make_textures(40, 128).astype(float)
+    radii = np.hypot(*np.indices((128, 128)) - 64)
+    ring = 150 * np.exp(-(((radii - 24) / 4) ** 2))
+    noise = np.random.default_rng(0).normal(0, 1, (10, 128, 128))
+    images[30:] = (images[30:] - 100).clip(0) * (radii < 24) + ring + noise
+    assert find_duplicates([*images, images[-1] / 2]).tolist() == [*range(40), 39]
