@@ -117,18 +117,7 @@ def load_image_folder(
     >>> data.groups.tolist(), data.table["site"].tolist()
     (['p2', 'p1', 'p1'], ['oslo', 'bergen', 'oslo'])
     """
-    options = LoadOptions(
-        shape,
-        spacing,
-        slices,
-        plane,
-        volume,
-        channels,
-        allow_missing_masks,
-        max_bytes,
-        n_jobs,
-        verbose,
-    )
+    options = LoadOptions.from_arguments(locals())
     check_flag(drop_unlabeled, "drop_unlabeled")
     check_flag(drop_constant, "drop_constant")
     label_table = None if labels is None else read_label_table(labels)

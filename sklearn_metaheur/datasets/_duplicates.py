@@ -113,9 +113,7 @@ def find_duplicates(images: Any) -> Array:
 
 def _make_interpolation(positions: Array, size: int, width: float = 1) -> Array:
     """Return the weights of a triangular filter at `positions` on an axis of `size` pixels."""
-    offsets = positions.clip(0, size - 1).astype(np.float32)[..., None] - np.arange(
-        size, dtype="f4"
-    )
+    offsets = positions.clip(0, size - 1).astype("f4")[..., None] - np.arange(size, dtype="f4")
     weights = np.maximum(np.float32(width) - abs(offsets), 0)
     return weights if width == 1 else weights / weights.sum(axis=-1, keepdims=True)
 

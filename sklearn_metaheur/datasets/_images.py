@@ -94,18 +94,7 @@ def load_images(
     load_image_folder : Reads a labeled tree.
     load_image_table : Reads the files that a table lists.
     """
-    options = LoadOptions(
-        shape,
-        spacing,
-        slices,
-        plane,
-        volume,
-        channels,
-        allow_missing_masks,
-        max_bytes,
-        n_jobs,
-        verbose,
-    )
+    options = LoadOptions.from_arguments(locals())
     template = None if layout is None else PathTemplate(layout, options.channel_names)
     if drop_constant is not None:
         check_flag(drop_constant, "drop_constant")

@@ -113,7 +113,7 @@ class MaskMatcher:
         self._mask_words = _find_shared_words(map(self._get_name, masks))
         self._rows_by_directory: dict[Parts, list[int]] = defaultdict(list)
         for index, row in enumerate(rows):
-            self._rows_by_directory[self._parts[row.file.path][:-1]].append(index)
+            self._rows_by_directory[row.parts[:-1]].append(index)
         self._directories_by_name: dict[str, list[Parts]] = defaultdict(list)
         for directory in self._rows_by_directory:
             for name in set(directory):
@@ -233,7 +233,7 @@ class MaskMatcher:
 
     def _select_owner(self, mask: ImageFile, indices: list[int]) -> list[int]:
         """Prefer the scans beside the mask, and raise unless they have one subject or directory."""
-        directories = {index: self._parts[self._rows[index].file.path][:-1] for index in indices}
+        directories = {index: self._rows[index].parts[:-1] for index in indices}
         if len(set(directories.values())) > 1 and not self._rows[indices[0]].channel:
             beside = [
                 index for index in indices if directories[index] == self._parts[mask.path][:-1]
@@ -257,7 +257,7 @@ class MaskMatcher:
     def _get_image_key(self, index: int) -> tuple[str, Parts]:
         """Return what the files of a series, and the channels of an image, have in common."""
         row = self._rows[index]
-        directory = remove_channel("/".join(self._parts[row.file.path][:-1]), row.channel)
+        directory = remove_channel("/".join(row.parts[:-1]), row.channel)
         return directory, () if row.file.file_format == "dicom" else self._names[index]
 
     def _get_scope(self, mask: ImageFile) -> _Scope:
@@ -299,7 +299,7 @@ class MaskMatcher:
             if row.file.file_format != "raster":
                 for length in range(1, len(name)):
                     scope.by_prefix[name[:length]].append(index)
-            directories = self._parts[row.file.path][:-1]
+            directories = row.parts[:-1]
             owners = {row.subject or "", *(() if row.subject in directories else directories)}
             for key in set(map(split_words, owners)):
                 scope.by_subject[key].append(index)
@@ -308,7 +308,7 @@ class MaskMatcher:
 
 def _find_terms(names: Iterable[str]) -> _Terms:
     """Return the words and numbers. The 1 of "t1" has a word, and that of "ses-1" also has none."""
-    terms = set()
+    terms: set[tuple[str, str]] = set()
     for name in names:
         terms.update((word, "") for word in split_words(name) if not word.isdigit())
         for word, separator, digits in _NUMBER.findall(name.lower()):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate, batched, compress
 from math import prod
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -47,6 +47,11 @@ class LoadOptions:
     verbose: int
     is_rgb: bool = False
     channel_names: tuple[str, ...] = ()
+
+    @classmethod
+    def from_arguments(cls, arguments: dict[str, Any]) -> Self:
+        """Select the shared parameters from all arguments of a loader."""
+        return cls(**{name: arguments[name] for name in cls.__match_args__ if name in arguments})
 
     def __post_init__(self) -> None:
         if self.shape is not None:

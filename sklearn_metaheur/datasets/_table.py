@@ -95,18 +95,7 @@ def load_image_table(
     >>> data.images.shape, data.target.tolist(), data.table["age"].tolist()
     ((2, 4, 6), [1, 0], [41, 37])
     """
-    options = LoadOptions(
-        shape,
-        spacing,
-        slices,
-        plane,
-        volume,
-        channels,
-        allow_missing_masks,
-        max_bytes,
-        n_jobs,
-        verbose,
-    )
+    options = LoadOptions.from_arguments(locals())
     check_flag(drop_unlabeled, "drop_unlabeled")
     check_flag(drop_constant, "drop_constant")
     if root is None:

@@ -78,8 +78,7 @@ def build_rows(
                 "each after its scan, write out in masks the words that name no scan, or state "
                 "the pairs with load_image_table."
             )
-        rows_by_file = {row.file: row for row in paired_rows}
-        rows = [rows_by_file.get(row.file, row) for row in rows]
+        rows = list({row.file: row for row in (*rows, *paired_rows)}.values())
         unmatched_paths += unused_paths
     if template:
         warn_omitted(unmatched_paths, f"do not match layout={template.layout!r}")
