@@ -1,4 +1,4 @@
-"""The result of `load_image_folder` when nothing identifies the subjects."""
+"""The result of a loader when nothing identifies the subjects."""
 
 from typing import Any, NoReturn
 
