@@ -26,6 +26,7 @@ from sklearn_metaheur import (
 )
 from sklearn_metaheur.feature_selection import MetaheuristicFeatureSelector
 from sklearn_metaheur.optimizers import MBO, OPTIMIZERS
+from sklearn_metaheur.preprocessing import TabularEncoder
 
 PUBLIC_MODULES = [
     importlib.import_module(f"sklearn_metaheur.{module.name}")
@@ -69,7 +70,8 @@ def test_estimator_checks_pass(estimator):
 @pytest.mark.parametrize("cls", ESTIMATOR_CLASSES)
 def test_feature_names_are_checked(cls):
     estimator = cls(**ARGUMENTS.get(cls, [{}])[0])
-    checks.check_dataframe_column_names_consistency(cls.__name__, estimator)
+    if cls is not TabularEncoder:  # Like ColumnTransformer, it selects columns by name.
+        checks.check_dataframe_column_names_consistency(cls.__name__, estimator)
     if hasattr(estimator, "transform"):
         checks.check_set_output_transform_pandas(cls.__name__, estimator)
         checks.check_transformer_get_feature_names_out(cls.__name__, estimator)
