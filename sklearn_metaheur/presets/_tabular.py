@@ -1,46 +1,45 @@
 """The recommended pipeline for tables with categories and missing values."""
 
-from collections.abc import Callable
-from numbers import Real
+import copy
 from typing import Any
 
-import numpy as np
-from sklearn.compose import ColumnTransformer
-from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
-from .._utils.optional_imports import import_optional_dependency
-from .._utils.types import Array
 from .._utils.validation import check_choice
 from ..neural_network import MetaheuristicMLPClassifier, MetaheuristicMLPRegressor
+from ..preprocessing import TabularEncoder
 
-_NETWORKS = {"classification": MetaheuristicMLPClassifier, "regression": MetaheuristicMLPRegressor}
-# Results of pandas.api.types.infer_dtype, which also recognizes values in object columns.
-_NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
-_DATE_TYPES = {"datetime64", "datetime", "date"}
-_DURATION_TYPES = {"timedelta64", "timedelta"}
-_NUMERIC_TYPES = _NUMBER_TYPES | _DATE_TYPES | _DURATION_TYPES
-# A text column with more distinct numerals than this holds measurements, not only codes.
-_MAX_CODE_COUNT = 10
+# Pickles from version 0.2.0 reference these functions in this module.
+from ._tabular_legacy import _convert_to_numbers as _convert_to_numbers
+from ._tabular_legacy import _convert_to_text as _convert_to_text
+from ._tabular_legacy import _parse_numerals as _parse_numerals
+from ._tabular_legacy import _select_categorical_columns as _select_categorical_columns
+from ._tabular_legacy import _select_numeral_columns as _select_numeral_columns
+from ._tabular_legacy import _select_numeric_columns as _select_numeric_columns
+
+
+class TargetScalingMLPRegressor(MetaheuristicMLPRegressor):
+    """The regressor, with `standardize` applying to the features alone.
+
+    The targets are always standardized, so that the model does not depend on their unit.
+    """
+
+    def _build_task(self, *args: Any, **kwargs: Any) -> Any:
+        regressor = copy.copy(self)
+        regressor.standardize = True
+        return MetaheuristicMLPRegressor._build_task(regressor, *args, **kwargs)
+
+
+_NETWORKS = {"classification": MetaheuristicMLPClassifier, "regression": TargetScalingMLPRegressor}
 
 
 def make_tabular_pipeline(*, task: str = "classification", random_state: Any = None) -> Pipeline:
     """Return the default network, behind an encoder for DataFrames or 2-D arrays.
 
-    The "features" step is a :class:`~sklearn.compose.ColumnTransformer`:
-
-    - Numbers, booleans, dates and durations (in days) are numeric. A missing value becomes the
-      training median, and a column that has any in training gets an indicator column.
-    - Text and ``category`` columns are one-hot encoded without surrounding spaces, with
-      missing values as a category. Categories with fewer than 3 training rows, or beyond the
-      99 most frequent, share one column. An unseen category joins that column if it exists,
-      and is otherwise all zeros.
-    - A text column that mostly holds numbers, with more than 10 distinct ones, is also read as
-      numeric. Its entries such as "?" or "<5" are missing there, and remain categories.
-    - A column without any value in training is dropped.
-
-    The "network" step standardizes these features itself. Needs the ``study`` extra.
+    The "features" step is a :class:`~sklearn_metaheur.preprocessing.TabularEncoder`, which reads
+    numbers, dates, categories and missing values, and adds quantile bins to each measurement.
+    The "network" step has ``standardize=False``, because the encoder sets each feature's scale;
+    a regressor still standardizes its targets. Needs the ``study`` extra.
 
     Parameters
     ----------
@@ -50,129 +49,19 @@ def make_tabular_pipeline(*, task: str = "classification", random_state: Any = N
     random_state : int, RandomState or Generator, default=None
         The network's seed.
 
+    See Also
+    --------
+    sklearn_metaheur.preprocessing.TabularEncoder : How each kind of column is encoded.
+
     Examples
     --------
     >>> import pandas as pd
     >>> from sklearn_metaheur.presets import make_tabular_pipeline
-    >>> table = pd.DataFrame({"age": [61, None] * 3, "smoker": ["yes", "no"] * 3})
-    >>> make_tabular_pipeline()["features"].fit(table).get_feature_names_out().tolist()
-    ['age', 'missingindicator_age', 'smoker_no', 'smoker_yes']
+    >>> table = pd.DataFrame({"age": [61, None, 45] * 2, "smoker": ["yes", "no"] * 3})
+    >>> model = make_tabular_pipeline(random_state=0).fit(table, ["ill", "well"] * 3)
+    >>> model["features"].get_feature_names_out().tolist()
+    ['age', 'missingindicator_age', 'smoker_yes']
     """
-    network = _NETWORKS[check_choice(task, "task", _NETWORKS)](random_state=random_state)
-    encoder = OneHotEncoder(
-        min_frequency=3,
-        max_categories=100,
-        handle_unknown="infrequent_if_exist",
-        sparse_output=False,
-    )
-    categorical = Pipeline([("converter", _make_converter(_convert_to_text)), ("encoder", encoder)])
-    features = ColumnTransformer(
-        [
-            ("numeric", _make_numeric_pipeline(_convert_to_numbers), _select_numeric_columns),
-            ("numerals", _make_numeric_pipeline(_parse_numerals), _select_numeral_columns),
-            ("categorical", categorical, _select_categorical_columns),
-        ],
-        verbose_feature_names_out=False,
-    )
-    return Pipeline([("features", features), ("network", network)])
-
-
-def _make_numeric_pipeline(function: Any) -> Pipeline:
-    imputer = SimpleImputer(strategy="median", add_indicator=True)
-    return Pipeline([("converter", _make_converter(function)), ("imputer", imputer)])
-
-
-def _make_converter(function: Any) -> FunctionTransformer:
-    # Pickles reference the converters and the column selectors by name.
-    return FunctionTransformer(function, feature_names_out="one-to-one")
-
-
-def _import_pandas() -> Any:
-    return import_optional_dependency("pandas", "study")
-
-
-def _convert_to_frame(X: Any) -> Any:
-    pd = _import_pandas()
-    if isinstance(X, pd.DataFrame):
-        return X
-    if hasattr(X, "columns"):  # Another library's DataFrame, such as polars.
-        return pd.DataFrame({name: X[name].to_list() for name in X.columns})
-    return pd.DataFrame(X)
-
-
-def _infer_type(column: Any) -> str:
-    values = column.dropna()
-    return _import_pandas().api.types.infer_dtype(values) if len(values) else "empty"
-
-
-def _select_columns(X: Any, predicate: Callable[[Any], bool]) -> list[str | int]:
-    """Return column names where scikit-learn records names, and otherwise indices."""
-    frame = _convert_to_frame(X)
-    has_names = all(isinstance(name, str) for name in frame.columns)
-    return [
-        name if has_names else index
-        for index, (name, column) in enumerate(frame.items())
-        if predicate(column)
-    ]
-
-
-def _select_numeric_columns(X: Any) -> list[str | int]:
-    return _select_columns(X, lambda column: _infer_type(column) in _NUMERIC_TYPES)
-
-
-def _select_categorical_columns(X: Any) -> list[str | int]:
-    return _select_columns(X, lambda column: _infer_type(column) not in _NUMERIC_TYPES | {"empty"})
-
-
-def _select_numeral_columns(X: Any) -> list[str | int]:
-    return _select_columns(X, _holds_numerals)
-
-
-def _holds_numerals(column: Any) -> bool:
-    if _infer_type(column) not in ("string", "mixed", "mixed-integer"):
-        return False
-    values = _parse_numerals(column.dropna().astype(str).drop_duplicates())
-    return bool(np.isfinite(values).sum() > max(_MAX_CODE_COUNT, len(values) / 2))
-
-
-def _parse_numerals(X: Any) -> Array:
-    """Return float64 values, with NaN for every entry that is not a finite number."""
-    frame = _convert_to_frame(X).astype(str).apply(_import_pandas().to_numeric, errors="coerce")
-    values = frame.to_numpy(float, na_value=np.nan)
-    return np.where(np.isfinite(values), values, np.nan)
-
-
-def _convert_to_numbers(X: Any) -> Array:
-    """Return float64 values, with NaN for every kind of missing value."""
-    return np.column_stack([_convert_column(column) for _, column in _convert_to_frame(X).items()])
-
-
-def _convert_column(column: Any) -> Array:
-    pd = _import_pandas()
-    kind = _infer_type(column)
-    if kind == "empty":
-        return np.full(len(column), np.nan)
-    if kind in _DATE_TYPES:
-        column = pd.to_datetime(column, utc=True) - pd.Timestamp("1970-01-01", tz="UTC")
-    if kind in _DATE_TYPES | _DURATION_TYPES:
-        column = pd.to_timedelta(column) / pd.Timedelta(days=1)
-    try:
-        values = column.to_numpy(float, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"Column {column.name!r} was numeric during fit, but: {error}") from error
-    if np.isinf(values).any():
-        raise ValueError(f"Column {column.name!r} contains infinity; use NaN for a missing value.")
-    return values
-
-
-def _convert_to_text(X: Any) -> Array:
-    """Return strings, with NaN for every kind of missing value."""
-    frame = _convert_to_frame(X).astype(object)
-    text = np.frompyfunc(_format_category, 1, 1)(frame.to_numpy())
-    text[frame.isna().to_numpy()] = np.nan
-    return text
-
-
-def _format_category(value: Any) -> str:
-    """Format 2.0 as "2", because one missing value converts a column of integers to floats."""
-    return str(value).removesuffix(".0") if isinstance(value, Real) else str(value).strip()
+    network_class = _NETWORKS[check_choice(task, "task", _NETWORKS)]
+    network = network_class(standardize=False, random_state=random_state)
+    return Pipeline([("features", TabularEncoder()), ("network", network)])

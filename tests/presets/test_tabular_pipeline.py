@@ -1,14 +1,12 @@
 """`make_tabular_pipeline`."""
 
-import datetime
 import pickle
-from decimal import Decimal
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
 from sklearn import clone, config_context
 from sklearn.inspection import permutation_importance
 
@@ -30,88 +28,6 @@ def make_table(row_count=150):
     )
     table.loc[::7, ["age", "site"]] = None
     return table, np.where(table["smoker"] == "yes", "ill", "well")
-
-
-def fit_features(X):
-    return make_tabular_pipeline()["features"].fit(X)
-
-
-@pytest.mark.parametrize(
-    "column",
-    [
-        pd.Series([0, 1, 1, np.nan]),
-        pd.Series([0, 1, 1, None], dtype="Int8"),
-        pd.Series([0, 1, 1, None], dtype="Float64"),
-        pd.Series([False, True, True, None], dtype="boolean"),
-        pd.Series([False, True, True, None]),
-        pd.Series([0, 1.0, 1, pd.NA], dtype=object),
-        pd.Series([Decimal(0), Decimal(1), Decimal(1), None]),
-        pd.Series(pd.to_datetime([0, 1, 1, None], unit="D")),
-        pd.Series(pd.to_timedelta([0, 1, 1, None], unit="D")),
-        pd.Series([*(datetime.date(1970, 1, day) for day in (1, 2, 2)), None]),
-    ],
-)
-def test_numeric_columns_get_the_median_and_an_indicator(column):
-    table = column.to_frame("x")
-    assert_allclose(fit_features(table).transform(table), [[0, 0], [1, 0], [1, 0], [1, 1]])
-
-
-@pytest.mark.parametrize("dtype", ["str", "string", "category", object])
-def test_text_columns_are_one_hot_encoded(dtype):
-    table = pd.DataFrame({"x": ["a", "b", None] * 3}, dtype=dtype)
-    features = fit_features(table)
-    assert features.get_feature_names_out().tolist() == ["x_a", "x_b", "x_nan"]
-    unseen = pd.DataFrame({"x": ["b", "new", pd.NA, np.nan]}, dtype=object)
-    assert_array_equal(features.transform(unseen), [[0, 1, 0], [0, 0, 0], [0, 0, 1], [0, 0, 1]])
-
-
-def test_categories_match_across_integer_and_float_dtypes():
-    features = fit_features(pd.DataFrame({"x": [1, 2, "other"] * 3}))
-    assert_array_equal(features.transform(pd.DataFrame({"x": [2.0]})), [[0, 1, 0]])
-
-
-def test_identifier_and_empty_columns_add_at_most_one_feature():
-    table, _ = make_table()
-    assert fit_features(table).get_feature_names_out().tolist() == [
-        *("age", "missingindicator_age", "smoker_no", "smoker_yes"),
-        *("site_0", "site_1", "site_2", "site_nan", "identifier_infrequent_sklearn"),
-    ]
-
-
-def test_high_cardinality_columns_have_at_most_100_features():
-    table = pd.DataFrame({"x": [f"code {index % 500}" for index in range(3000)]})
-    assert fit_features(table).transform(table).shape == (3000, 100)
-
-
-def test_containers_give_equal_features():
-    table = make_table()[0][["age", "smoker", "empty"]]
-    expected = fit_features(table).transform(table)
-    rows = table.to_numpy(object, na_value=None)
-    for X in (
-        rows,
-        rows.tolist(),
-        table.set_axis([7, 3, 5], axis=1),
-        pl.DataFrame(rows.tolist(), schema=list(table), orient="row"),
-    ):
-        assert_array_equal(fit_features(X).transform(X), expected)
-    assert_array_equal(fit_features(table).transform(table.iloc[:, ::-1]), expected)
-    with config_context(transform_output="pandas"):
-        assert_array_equal(fit_features(table).transform(table), expected)
-    assert_array_equal(fit_features(expected).transform(expected), expected)
-
-
-@pytest.mark.parametrize("missing", [None, np.nan, pd.NA, pd.NaT])
-def test_a_row_of_missing_values_is_transformed(missing):
-    table, _ = make_table()
-    row = fit_features(table).transform(pd.DataFrame({name: [missing] for name in table}))
-    assert_array_equal(row, [[table["age"].median(), 1, 0, 0, 0, 0, 0, 1, 1]])
-
-
-@pytest.mark.parametrize(("value", "message"), [("old", "'age' was numeric"), (np.inf, "'age'")])
-def test_invalid_numbers_name_their_column(value, message):
-    table, _ = make_table()
-    with pytest.raises(ValueError, match=message):
-        fit_features(table).transform(table.assign(age=value))
 
 
 def test_classifier_pickles_and_ranks_the_informative_column_first():
@@ -139,17 +55,35 @@ def test_regressor_learns_from_a_text_column():
         make_tabular_pipeline(task="ranking")
 
 
-@pytest.mark.parametrize("convert", [pd.DataFrame, lambda table: np.array([table["dose"]]).T])
-def test_numbers_in_a_text_column_are_not_lost(convert):
-    doses = np.linspace(1, 9, 60).round(2)
-    text = [f" {dose} " if index % 10 else "?" for index, dose in enumerate(doses)]
-    encoder = make_tabular_pipeline()["features"].fit(convert({"dose": text}))
-    features = encoder.transform(convert({"dose": ["2.5", "?", "<5"]}))
-    median = np.median(np.delete(doses, slice(None, None, 10)))
-    assert features[:, :3].tolist() == [[2.5, 0, 0], [median, 1, 1], [median, 1, 0]]
+def test_regressor_does_not_depend_on_the_unit_of_the_target():
+    table, y = make_table()
+    target = (y == "ill") + np.random.default_rng(1).normal(0, 0.1, len(y))
+    model = make_tabular_pipeline(task="regression", random_state=0)
+    expected = model.fit(table, target).predict(table)
+    for scale in 1e-6, 1e6:
+        predictions = clone(model).fit(table, scale * (target + 100)).predict(table)
+        assert_allclose(predictions / scale - 100, expected, atol=0.05)
 
 
-def test_codes_stay_categories_and_surrounding_spaces_are_ignored():
-    table = pd.DataFrame({"site": ["01", " 01", "02 ", "02"] * 3})
-    encoder = make_tabular_pipeline()["features"].fit(table)
-    assert encoder.get_feature_names_out().tolist() == ["site_01", "site_02"]
+def test_row_order_and_output_container_do_not_change_the_model():
+    table, y = make_table()
+    model = make_tabular_pipeline(random_state=0)
+    expected = model.fit(table, y).predict_proba(table)
+    assert_array_equal(model.fit(table[::-1], y[::-1]).predict_proba(table), expected)
+    with config_context(transform_output="polars"):
+        assert_allclose(model.fit(table, y).predict_proba(table), expected)
+
+
+def test_uninformative_categories_cost_little_accuracy():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(100, size=(2600, 3)), columns=list("abc"), dtype="category")
+    table["signal"] = rng.normal(size=2600)
+    y = rng.random(2600) < expit(4 * table["signal"])
+    model = make_tabular_pipeline(random_state=0).fit(table[:600], y[:600])
+    bayes_accuracy = np.mean((table["signal"] > 0)[600:] == y[600:])
+    assert model.score(table[600:], y[600:]) > bayes_accuracy - 0.03
+
+
+def test_a_pipeline_fitted_on_an_array_has_an_html_representation():
+    X = np.random.default_rng(0).normal(size=(30, 2))
+    assert "TabularEncoder" in make_tabular_pipeline().fit(X, X[:, 0] > 0)._repr_html_()
