@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_regressor
 from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.utils.validation import check_is_fitted
 
@@ -60,7 +60,7 @@ class BaseMetaheuristicMLP(
     loss: Any
     alpha: float | str
     weight_bound: float | str
-    standardize: bool
+    standardize: bool | str
     early_stopping: bool
     validation_fraction: float
     warm_start: bool
@@ -152,7 +152,7 @@ class BaseMetaheuristicMLP(
         group_codes = check_groups(groups, len(X)) if uses_groups else None
         task = self._build_task(X, y, check_weights(sample_weight, len(X)), group_codes, is_warm)
         samples = task.samples.normalize_weights() if self.alpha == "auto" else task.samples
-        inputs = compute_statistics(X, samples, self.standardize, "X")
+        inputs = compute_statistics(X, samples, self.standardize not in (False, "targets"), "X")
         scaling = Scaling(inputs, task.output_statistics)
 
         validation = split_rng = None
@@ -249,7 +249,9 @@ class BaseMetaheuristicMLP(
         check_number(self.validation_fraction, "validation_fraction", 0, 1, strict=True)
         if not callable(self.loss):
             check_choice(self.loss, "loss", self._loss_names)
-        for name in "standardize", "early_stopping", "warm_start":
+        if not (self.standardize == "targets" and is_regressor(self)):
+            check_flag(self.standardize, "standardize")
+        for name in "early_stopping", "warm_start":
             check_flag(getattr(self, name), name)
         if self.alpha != "auto":
             check_number(self.alpha, 'alpha, unless it is "auto",', 0)

@@ -38,7 +38,9 @@ class MetaheuristicMLPRegressor(RegressorMixin, BaseMetaheuristicMLP):
         candidate. Its rows are merged and reordered.
     alpha : float or "auto", default="auto"
         The L2 penalty, which is added to a callable loss too.
-    weight_bound, standardize, n_iter_no_change, tol, target_loss, early_stopping
+    standardize : bool or "targets", default=True
+        Standardize the features and the targets inside `fit`, neither, or only the targets.
+    weight_bound, n_iter_no_change, tol, target_loss, early_stopping
         As in :class:`MetaheuristicMLPClassifier`.
     validation_fraction, warm_start, callback, random_state, n_jobs, device, verbose
         As in :class:`MetaheuristicMLPClassifier`.
@@ -68,7 +70,7 @@ class MetaheuristicMLPRegressor(RegressorMixin, BaseMetaheuristicMLP):
         loss: str | Callable[[Array, Array, Array], ArrayLike] = "squared_error",
         alpha: float | str = "auto",
         weight_bound: float | str = "auto",
-        standardize: bool = True,
+        standardize: bool | str = True,
         n_iter_no_change: int | None = None,
         tol: float = 1e-4,
         target_loss: float | None = None,
@@ -119,7 +121,7 @@ class MetaheuristicMLPRegressor(RegressorMixin, BaseMetaheuristicMLP):
         targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         check_length(targets, "y", len(X))
         samples = self._merge_rows(X, targets.reshape(len(X), -1), weights, groups)
-        statistics = compute_statistics(samples.targets, samples, self.standardize, "y")
+        statistics = compute_statistics(samples.targets, samples, bool(self.standardize), "y")
         if callable(self.loss):
             head = Head("identity", "absolute_error")  # never read, and slow to overflow
             output_loss = CallableLoss(

@@ -1,6 +1,5 @@
 """The recommended pipeline for tables with categories and missing values."""
 
-import copy
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -17,20 +16,7 @@ from ._tabular_legacy import _select_categorical_columns as _select_categorical_
 from ._tabular_legacy import _select_numeral_columns as _select_numeral_columns
 from ._tabular_legacy import _select_numeric_columns as _select_numeric_columns
 
-
-class TargetScalingMLPRegressor(MetaheuristicMLPRegressor):
-    """The regressor, with `standardize` applying to the features alone.
-
-    The targets are always standardized, so that the model does not depend on their unit.
-    """
-
-    def _build_task(self, *args: Any, **kwargs: Any) -> Any:
-        regressor = copy.copy(self)
-        regressor.standardize = True
-        return MetaheuristicMLPRegressor._build_task(regressor, *args, **kwargs)
-
-
-_NETWORKS = {"classification": MetaheuristicMLPClassifier, "regression": TargetScalingMLPRegressor}
+_NETWORKS = {"classification": MetaheuristicMLPClassifier, "regression": MetaheuristicMLPRegressor}
 
 
 def make_tabular_pipeline(*, task: str = "classification", random_state: Any = None) -> Pipeline:
@@ -39,7 +25,7 @@ def make_tabular_pipeline(*, task: str = "classification", random_state: Any = N
     The "features" step is a :class:`~sklearn_metaheur.preprocessing.TabularEncoder`, which reads
     numbers, dates, categories and missing values, and adds quantile bins to each measurement.
     The "network" step has ``standardize=False``, because the encoder sets each feature's scale;
-    a regressor still standardizes its targets. Needs the ``study`` extra.
+    for regression it is ``"targets"``. Needs the ``study`` extra.
 
     Parameters
     ----------
@@ -63,5 +49,7 @@ def make_tabular_pipeline(*, task: str = "classification", random_state: Any = N
     ['age', 'missingindicator_age', 'smoker_yes']
     """
     network_class = _NETWORKS[check_choice(task, "task", _NETWORKS)]
-    network = network_class(standardize=False, random_state=random_state)
+    network = network_class(
+        standardize="targets" if task == "regression" else False, random_state=random_state
+    )
     return Pipeline([("features", TabularEncoder()), ("network", network)])

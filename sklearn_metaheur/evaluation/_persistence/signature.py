@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sklearn.base import BaseEstimator
 
 from ..._meta.components import iter_outermost_components
-from .fingerprint import PACKAGE_NAME, Hasher, hash_source
+from .fingerprint import PACKAGE_NAME, Hasher, compute_fingerprint, hash_source
 from .hash_components import FingerprintError
 
 #: Increment this when a release changes what our estimators or optimizers compute for the same
@@ -20,6 +20,13 @@ THIRD_PARTY_VERSION = 0
 #: The paths under which a signature holds the hashes of its study. Release 0.2.0 lacks the second.
 STUDY_PATH = "data, function or budget"
 BUDGET_PATH = "bounds or budget"
+
+#: The `_hash_step` of each first step that a preset had in an earlier release, and of today's.
+#: The preset's second step may differ in these parameters.
+_REPLACED_STEPS = {
+    ("3fc123949bf08267b9404ec3b0c9fb4b", "22194783a1c49357be41c2463af53d0d"): ["standardize"]
+}
+_FIRST_STEP = "steps[0][1]."
 
 #: Parameters that change no result: of any estimator, and of those from the given packages.
 _OPERATIONAL_PARAMETERS = {"n_jobs", "verbose"}
@@ -57,11 +64,23 @@ class Signature:
             | ((defaults | {BUDGET_PATH}) - stored.settings.keys())
             | (stored_defaults - self.settings.keys())
         )
+        paths = self.settings | stored.settings
+        for step in (
+            p.removesuffix("__class__") for p in paths if p.endswith(_FIRST_STEP + "__class__")
+        ):
+            if names := _REPLACED_STEPS.get((stored._hash_step(step), self._hash_step(step))):
+                ignored |= {path for path in paths if path.startswith(step)}
+                ignored |= {f"{step.removesuffix(_FIRST_STEP)}steps[1][1].{name}" for name in names}
         return [
             path
-            for path in self.settings | stored.settings
+            for path in paths
             if path not in ignored and self.settings.get(path) != stored.settings.get(path)
         ]
+
+    def _hash_step(self, prefix: str) -> str:
+        """Hash the settings below `prefix` that are no defaults."""
+        paths = sorted(p for p in self.settings.keys() - self.defaults if p.startswith(prefix))
+        return compute_fingerprint([(p.removeprefix(prefix), self.settings[p]) for p in paths])
 
 
 class _Setting(NamedTuple):
