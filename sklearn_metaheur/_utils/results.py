@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
 if TYPE_CHECKING:
     from ..evaluation import Comparison, MultiComparison
+    from .types import Array
 
 
 _METRIC_LABELS = {
@@ -21,6 +22,7 @@ _METRIC_LABELS = {
     "r2": "R²",
     "rmse": "RMSE",
     "mae": "MAE",
+    "observed_over_expected": "Observed / expected",
     "loss": "Final loss",
     "fit_time": "Seconds per fit",
 }
@@ -41,17 +43,35 @@ def get_metric_label(metric: str) -> str:
     return _METRIC_LABELS.get(metric, metric.replace("_", " ").capitalize())
 
 
-def get_class_names(comparison: Comparison) -> list[str]:
+def get_class_names(comparison: Any) -> list[str]:
     """Return the display name of each class."""
     names = comparison.classes if comparison.class_names is None else comparison.class_names
     return [str(name) for name in names]
 
 
-def get_positive_index(comparison: Comparison) -> int | None:
+def get_positive_index(comparison: Any) -> int | None:
     """Return the index of the positive class, or None for more than two classes."""
     if comparison.pos_label is None:
         return None
     return comparison.classes.tolist().index(comparison.pos_label)
+
+
+def count_effective_folds(comparison: Any) -> int:
+    """Return the number of folds that it takes to test each tested row once.
+
+    That is k for any number of repeats of k folds, and 1 for a single test set.
+    """
+    sizes = list(map(len, comparison.test_indices))
+    return round(len(comparison.tested_rows) * len(sizes) / sum(sizes))
+
+
+def get_pair_groups(comparison: Any) -> Array | None:
+    """Return the codes within which ROC AUC pairs no rows, or None if it pairs all.
+
+    A fold has few subjects, so pairs within a subject would make up much more of it than of the
+    population. A single test set keeps them, and so has the ordinary AUC.
+    """
+    return comparison.groups if count_effective_folds(comparison) > 1 else None
 
 
 def get_class_caption(comparison: Comparison) -> str:

@@ -88,15 +88,15 @@ def check_labels(y: Any) -> tuple[Array, Array]:
     return classes, classes.searchsorted(y)
 
 
-def check_groups(groups: Any, n_rows: int) -> Array:
+def check_groups(groups: Any, n_rows: int, name: str = "groups") -> Array:
     """Return a code for each row's group."""
-    _check_no_missing_values(groups, "groups")
-    labels = check_array(groups, ensure_2d=False, dtype=None, input_name="groups")
+    _check_no_missing_values(groups, name)
+    labels = check_array(groups, ensure_2d=False, dtype=None, input_name=name)
     if labels.shape != (n_rows,):
-        raise ValueError(f"groups must have shape ({n_rows},), got {labels.shape}.")
+        raise ValueError(f"{name} must have shape ({n_rows},), got {labels.shape}.")
     if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
         raise ValueError(
-            "groups mixes text with other types, so 7 and '7' could be one subject or two. "
+            f"{name} mixes text with other types, so 7 and '7' could be one group or two. "
             "Convert it, for example with astype(str)."
         )
     return np.unique(labels, return_inverse=True)[1]

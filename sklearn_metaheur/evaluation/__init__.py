@@ -5,6 +5,7 @@ from ._compare import compare
 from ._compare_datasets import compare_datasets
 from ._compare_optimizers import compare_optimizers
 from ._comparison import Comparison
+from ._evaluate_models import evaluate_models
 from ._fit import Fit
 from ._multi_comparison import MultiComparison
 from ._predict_groups import predict_groups
@@ -20,6 +21,7 @@ __all__ = [
     "compare_datasets",
     "compare_optimizers",
     "corrected_ttest",
+    "evaluate_models",
     "friedman",
     "holm",
     "predict_groups",

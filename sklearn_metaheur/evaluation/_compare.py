@@ -98,15 +98,15 @@ def compare(
     return make_comparison(study, groups)
 
 
-def check_estimators(estimators: Any) -> None:
+def check_estimators(estimators: Any, parameter: str = "estimators") -> None:
     """Raise ValueError unless `estimators` maps strings to estimator instances."""
     if not (isinstance(estimators, Mapping) and estimators):
-        raise ValueError(f"estimators must be a dict of names and estimators, got {estimators!r}.")
+        raise ValueError(f"{parameter} must be a dict of names and estimators, got {estimators!r}.")
     for name, estimator in estimators.items():
         is_instance = hasattr(estimator, "fit") and not isinstance(estimator, type)
         if not (isinstance(name, str) and is_instance):
             raise ValueError(
-                f"estimators must map strings to estimator instances, got {name!r}: {estimator!r}."
+                f"{parameter} must map strings to estimator instances, got {name!r}: {estimator!r}."
             )
 
 

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -11,25 +11,22 @@ import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
 from .._utils.optional_imports import import_optional_dependency
-from .._utils.validation import check_choice, check_number
+from .._utils.validation import check_choice
 from ._fit import summarize_objectives
+from ._inference import InferenceMixin, Metrics
 from ._persistence.serialization import encode_comparison, read_comparison
 from ._persistence.storage import write_archive
 from ._report import write_html
 from ._report.exports import ExportMixin
 from ._scoring.aggregation import aggregate_record
-from ._scoring.intervals import Interval, compute_interval
 from ._scoring.metrics import is_greater_better
 from ._scoring.notes import UNDEFINED_AUC_NOTE, iter_notes
 from ._scoring.record import StudyRecord, compute_scores, get_subjects
-from ._scoring.significance import run_pairwise_tests
 from ._statistics import rank_scores
 
-Metrics = str | Iterable[str] | None
 
-
-class Comparison(StudyRecord, ExportMixin):
-    """What :func:`compare` returns.
+class Comparison(StudyRecord, InferenceMixin, ExportMixin):
+    """What :func:`compare` and :func:`evaluate_models` return.
 
     Each repeat's test folds are pooled and scored, except for ROC AUC, which is the mean over
     the folds. Means and sample deviations are over the repeats. More than two classes are
@@ -48,7 +45,7 @@ class Comparison(StudyRecord, ExportMixin):
     test_indices : list of ndarray
         The test rows of each fold.
     train_sizes : ndarray
-        The number of training rows of each fold.
+        The number of training rows of each fold; 0 after :func:`evaluate_models`.
     n_groups : int or None
         The number of subjects that the folds keep apart.
     seed : int
@@ -63,6 +60,8 @@ class Comparison(StudyRecord, ExportMixin):
         The label of each code in `groups`.
     class_names : sequence of str or None
         The display name of each of `classes`.
+    pooling : str or None
+        How :meth:`aggregate_groups` combined the rows, if it did.
     """
 
     is_greater_better = staticmethod(is_greater_better)
@@ -129,51 +128,24 @@ class Comparison(StudyRecord, ExportMixin):
             warnings.warn(UNDEFINED_AUC_NOTE, UndefinedMetricWarning, stacklevel=2)
         return table.rename_axis("estimator")
 
-    def compute_confidence_intervals(
-        self, metrics: Metrics = None, *, confidence_level: float = 0.95
-    ) -> Any:
-        """Return a confidence interval for each score, with subjects as the sampling unit.
-
-        The variance comes from leaving out one subject at a time, or one row without `groups`,
-        so the result is deterministic. Classification scores get a Wilson interval at the
-        effective sample size, and regression errors a t-interval on their logarithm.
+    def aggregate_groups(self, pooling: str = "mean") -> Self:
+        """Return a `Comparison` with one row per subject, in the order of `group_names`.
 
         Parameters
         ----------
-        metrics : str or sequence of str, default=None
-            None means all of `available_metrics`.
-        confidence_level : float, default=0.95
-            The nominal coverage of each interval.
-
-        Returns
-        -------
-        DataFrame
-            Indexed by (estimator, metric): `estimate`, as in `summary`, `lower` and `upper`.
-        """
-        level = check_number(confidence_level, "confidence_level", 0, 1, strict=True)
-        metrics = self._check_metrics(self.available_metrics if metrics is None else metrics)
-        subjects = get_subjects(self)
-        rows = [
-            (name, metric, *compute_interval(compute_scores(self, name, metric), subjects, level))
-            for name in self.fits
-            for metric in metrics
-        ]
-        keys = ["estimator", "metric"]
-        return self._make_table(rows, columns=[*keys, *Interval._fields]).set_index(keys)
-
-    def aggregate_groups(self) -> Self:
-        """Return a `Comparison` with one row per subject, in the order of `group_names`.
-
-        A subject gets the mean of its rows' probabilities, decision values or regression
-        predictions, and the class with the highest mean. If an estimator has no class scores,
-        or predicts by another threshold, the subject's rows vote instead.
+        pooling : {"mean", "max"}, default="mean"
+            With "mean", a subject gets the mean of its rows' probabilities, decision values or
+            regression predictions, and the class with the highest mean. If an estimator has no
+            class scores, or predicts by another threshold, the subject's rows vote instead.
+            With "max", for two classes, a subject is positive if any of its rows is, in `y` and
+            in the predictions, and gets the scores of its most positive row.
 
         Raises
         ------
         ValueError
-            If the study has no `groups`, or a subject has two values of `y`.
+            If the study has no `groups`, or with "mean" if a subject has two values of `y`.
         """
-        return replace(self, **aggregate_record(self))
+        return replace(self, **aggregate_record(self, pooling))
 
     def fold_table(self, name: str, metric: str | None = None) -> Any:
         """Return one metric as repeats × folds, with each repeat's score as "total".
@@ -223,41 +195,6 @@ class Comparison(StudyRecord, ExportMixin):
         table = self._make_table(counts, index=self.classes, columns=self.classes)
         return table.rename_axis("true")
 
-    def test(
-        self,
-        metric: str | None = None,
-        *,
-        reference: str | None = None,
-        method: str = "corrected-t",
-    ) -> Any:
-        """Test one estimator against each other one.
-
-        Parameters
-        ----------
-        metric : str, default=None
-            None means balanced accuracy, or R² for regression.
-        reference : str, default=None
-            None means the first estimator that did not fail. Choose it before seeing scores.
-        method : {"corrected-t", "wilcoxon"}, default="corrected-t"
-            :func:`corrected_ttest` on the folds, with no more degrees of freedom than the
-            subjects allow; or :func:`wilcoxon` on the scores of at least two repeats, which
-            shows run-to-run variation only.
-
-        Returns
-        -------
-        DataFrame
-            Per other estimator: the reference's `difference` from its mean in `summary`, the
-            test's statistics, `pvalue`, and `pvalue_holm`, which allows for the number of
-            tests. They are NaN where a score is undefined. The t-test's p-value is at least that
-            of `t` divided by the root of `variance_inflation`, which allows for unstable fits.
-        """
-        reference = next(iter(self.names), None) if reference is None else reference
-        reference = check_choice(reference, "reference", self.names)
-        metric = self.default_metric if metric is None else metric
-        columns = run_pairwise_tests(self, metric, reference, method)
-        other_names = [name for name in self.names if name != reference]
-        return self._make_table(columns, index=other_names).rename_axis(f"{reference} against")
-
     def to_html(
         self,
         path: str | os.PathLike[str],
@@ -280,12 +217,13 @@ class Comparison(StudyRecord, ExportMixin):
         """Read a file that :meth:`save` wrote, in this release or an earlier one."""
         return cls(**read_comparison(Path(path)))
 
-    def _check_metrics(self, metrics: Metrics) -> list[str]:
+    def _check_metrics(self, metrics: Metrics, choices: tuple[str, ...] = ()) -> list[str]:
         metrics = self.metrics if metrics is None else metrics
+        choices = choices or self.available_metrics
         names = list(dict.fromkeys([metrics] if isinstance(metrics, str) else metrics))
         if not names:
-            raise ValueError(f"metrics must name at least one of {self.available_metrics}.")
-        return [check_choice(name, "Each of metrics", self.available_metrics) for name in names]
+            raise ValueError(f"metrics must name at least one of {choices}.")
+        return [check_choice(name, "Each of metrics", choices) for name in names]
 
     def _get_fold_keys(self) -> list[tuple[int, ...]]:
         """Return each fold's repeat and its index in that repeat, both counted from 1."""

@@ -13,6 +13,9 @@ from .._utils.types import Array
 from ._persistence.fingerprint import compute_fingerprint
 from ._persistence.hash_components import FingerprintError
 
+#: The entries of `Fit.arrays` that have one value per test row.
+PREDICTION_KEYS = "predicted", "predict_proba", "decision_function"
+
 
 @dataclass
 class Fit:

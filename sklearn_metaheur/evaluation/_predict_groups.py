@@ -4,26 +4,24 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import is_regressor
-from sklearn.exceptions import NotFittedError
 from sklearn.utils import indexable
 
 from .._meta.splits import count_rows
 from .._utils.optional_imports import import_optional_dependency
 from .._utils.validation import check_groups, list_group_names
-from ._execution.tasks import predict_classes, predict_values
+from ._execution.tasks import get_classes, predict_classes, predict_values, resolve_pos_label
 from ._fit import Fit
-from ._scoring.aggregation import aggregate_fit, predicts_top_score
+from ._scoring.aggregation import check_pooling, pool_maximum, pool_mean, predicts_top_score
 
 _COLUMN_PREFIXES = {"predict_proba": "probability", "decision_function": "score"}
 
 
-def predict_groups(model: Any, X: Any, groups: ArrayLike) -> Any:
+def predict_groups(
+    model: Any, X: Any, groups: ArrayLike, *, pooling: str = "mean", pos_label: Any = None
+) -> Any:
     """Predict the rows of `X`, and combine those of each subject.
 
-    The rule is that of :meth:`Comparison.aggregate_groups`: the scores are averaged, and the
-    label is the class with the highest mean. If the model has no scores, or its labels do not
-    follow the highest score, the rows vote. Needs the ``study`` extra.
+    The rules are those of :meth:`Comparison.aggregate_groups`. Needs the ``study`` extra.
 
     Parameters
     ----------
@@ -33,6 +31,13 @@ def predict_groups(model: Any, X: Any, groups: ArrayLike) -> Any:
         Rows, or images for a pipeline that takes them.
     groups : array-like of shape (n_samples,), or one label
         Each row's subject. A single label means that all rows are of that subject.
+    pooling : {"mean", "max"}, default="mean"
+        With "mean", the scores are averaged, and the label is the class with the highest mean.
+        If the model has no scores, or its labels do not follow the highest score, the rows
+        vote. With "max", for two classes, a subject is positive if any of its rows is, and
+        gets the scores of its most positive row.
+    pos_label : label, default=None
+        The positive class. Only "max" needs it, unless the classes are boolean or 0 and 1.
 
     Returns
     -------
@@ -56,17 +61,17 @@ def predict_groups(model: Any, X: Any, groups: ArrayLike) -> Any:
         groups = np.full(count_rows(X), groups)
     codes = check_groups(groups, count_rows(X))
     index = pd.Index(list_group_names(groups, codes), name="group", tupleize_cols=False)
-    if not hasattr(model, "classes_") and is_regressor(model):
-        fit = aggregate_fit(Fit([], arrays=predict_values(model, X)), codes, None, False)
+    classes = get_classes(model, "model")
+    check_pooling(pooling, classes)
+    if classes is None:
+        fit = pool_mean(Fit([], arrays=predict_values(model, X)), codes, None, False)
         return pd.DataFrame(fit.arrays, index)
-    if not hasattr(model, "classes_"):
-        raise NotFittedError(
-            f"model must be a regressor or a fitted classifier, but this {type(model).__name__} "
-            "has no classes_."
-        )
-    classes = np.unique(model.classes_)
     fit = Fit([], arrays=predict_classes(model, X, classes))
-    arrays = aggregate_fit(fit, codes, classes, not predicts_top_score(fit)).arrays
+    if pooling == "max":
+        labels = classes.tolist()
+        arrays = pool_maximum(fit, codes, labels.index(resolve_pos_label(labels, pos_label))).arrays
+    else:
+        arrays = pool_mean(fit, codes, classes, not predicts_top_score(fit)).arrays
     columns = {"predicted": classes[arrays.pop("predicted")]}
     for method, scores in arrays.items():
         names = [f"{_COLUMN_PREFIXES[method]}_{label}" for label in classes]

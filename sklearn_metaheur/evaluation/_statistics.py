@@ -137,7 +137,8 @@ def corrected_ttest(
     Parameters
     ----------
     a, b : array-like
-        Paired scores of every fold of every repeat, or their differences in `a` alone.
+        Paired scores of the folds, or their differences in `a` alone. Each counts as a fold of
+        its own, so p is too small for many repeats; :meth:`Comparison.test` allows for those.
     test_train_ratio : float
         Test rows per training row: 1 / (k - 1) for k folds.
 
@@ -150,14 +151,15 @@ def corrected_ttest(
     ratio = check_number(test_train_ratio, "test_train_ratio", 0)
     if len(differences) < 2:
         raise ValueError("a must hold the scores of at least two folds, got 1.")
-    t = compute_t_statistic(differences.mean(), compute_corrected_error(differences, ratio))
+    error = compute_corrected_error(differences, len(differences), ratio)
+    t = compute_t_statistic(differences.mean(), error)
     df = len(differences) - 1
     return TTestResult(t, df, float(2 * stats.t.sf(abs(t), df)))
 
 
-def compute_corrected_error(differences: Array, test_train_ratio: float) -> float:
-    """Return Nadeau and Bengio's standard error of the mean of the folds' differences."""
-    return math.sqrt((1 / len(differences) + test_train_ratio) * differences.var(ddof=1))
+def compute_corrected_error(values: Array, fold_count: int, test_train_ratio: float) -> float:
+    """Return Nadeau and Bengio's standard error of a mean of `fold_count` folds like `values`."""
+    return math.sqrt((1 / fold_count + test_train_ratio) * values.var(ddof=1))
 
 
 def compute_t_statistic(difference: float, error: float) -> float:
@@ -188,7 +190,8 @@ def friedman(
         Folds of one data set are not independent, and do not belong here.
     control : column label, default=None
         The method to test the others against, chosen before seeing the scores. With None,
-        `pairwise` has every pair, and `against_control` uses the best ranked method.
+        `pairwise` has every pair, and `against_control` uses the best ranked method. The
+        scores then choose the control, so its `pvalue_holm` allows for every pair.
     alpha : float, default=0.05
         The level of the critical difference.
     greater_is_better : bool, default=True
@@ -198,7 +201,7 @@ def friedman(
     -------
     FriedmanResult
         `statistic` and `pvalue`; mean `ranks`, best first; Nemenyi's `critical_difference`;
-        and two tables, each with Holm's adjustment over its rows: z-tests of the ranks
+        and two tables, each with Holm's adjustment over the pairs: z-tests of the ranks
         `against_control`, and `pairwise` Wilcoxon tests, exact for up to 500 data sets, whose
         `r_plus` favors the first method of the pair.
     """
@@ -235,11 +238,13 @@ def run_rank_tests(
     tests = [wilcoxon(table[first], table[second], method=method) for first, second in pairs]
     pairwise = pd.DataFrame(tests, pd.MultiIndex.from_tuples(pairs))
     error = math.sqrt(method_count * (method_count + 1) / (6 * dataset_count))
-    z = (ranks.drop(control) - ranks[control]) / error
+    z = np.array([ranks[second] - ranks[first] for first, second in pairs]) / error
     pvalues = pvalue if method_count == 2 else 2 * stats.norm.sf(abs(z))
-    against_control = pd.DataFrame({"z": z, "pvalue": pvalues})
-    for post_hoc_table in against_control, pairwise:
+    rank_tests = pd.DataFrame({"z": z, "pvalue": pvalues})
+    for post_hoc_table in rank_tests, pairwise:
         post_hoc_table["pvalue_holm"] = holm(post_hoc_table["pvalue"])
+    # The control's pairs come first.
+    against_control = rank_tests[: method_count - 1].set_axis(ranks.index.drop(control))
     if method_count == 2:  # midway between the last insignificant lead in wins and the next
         max_lead = dataset_count - 2 * stats.binom.ppf(alpha / 2, dataset_count, 0.5)
         critical_difference = (max_lead + 1) / dataset_count

@@ -1,5 +1,6 @@
 """Display classes in scikit-learn's style. They need the ``study`` extra."""
 
+from ._decision_curve import DecisionCurveDisplay
 from ._occlusion import OcclusionDisplay
 from ._predictions import CalibrationDisplay, PredictionErrorDisplay
 from ._ranks import CriticalDifferenceDisplay
@@ -14,6 +15,7 @@ __all__ = [
     "ConfusionDisplay",
     "ConvergenceDisplay",
     "CriticalDifferenceDisplay",
+    "DecisionCurveDisplay",
     "EntropyMapDisplay",
     "OcclusionDisplay",
     "PredictionErrorDisplay",

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from .._utils.optional_imports import import_optional_dependency
+from .._utils.results import get_positive_index
 
 if TYPE_CHECKING:
     from ..evaluation import Comparison
@@ -94,6 +95,14 @@ def check_task(comparison: Comparison, display: type, *, is_regression: bool) ->
         raise ValueError(
             f"{display.__name__} needs a comparison of {expected}; got {comparison!r}."
         )
+
+
+def resolve_class_index(comparison: Comparison, pos_label: Any) -> int | None:
+    """Return the index of `pos_label`, or for None that of the positive class, if there is one."""
+    labels = comparison.classes.tolist()
+    if pos_label is not None and pos_label not in labels:
+        raise ValueError(f"pos_label must be one of {labels}; got {pos_label!r}.")
+    return get_positive_index(comparison) if pos_label is None else labels.index(pos_label)
 
 
 def format_label(text: Any, width: int = 30) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.calibration import calibration_curve
 
-from .._utils.results import get_class_names, get_positive_index, select_probabilistic_estimators
+from .._utils.results import get_class_names, select_probabilistic_estimators
 from .._utils.types import Array
 from .._utils.validation import check_integer
 from ._base import (
@@ -18,6 +18,7 @@ from ._base import (
     compute_grid_shape,
     compute_label_height,
     format_label,
+    resolve_class_index,
 )
 
 if TYPE_CHECKING:
@@ -74,12 +75,9 @@ class CalibrationDisplay(Display):
             The axes to replace with the panels.
         """
         check_task(comparison, cls, is_regression=False)
-        labels = comparison.classes.tolist()
-        if pos_label is not None and pos_label not in labels:
-            raise ValueError(f"pos_label must be one of {labels}; got {pos_label!r}.")
-        index = get_positive_index(comparison) if pos_label is None else labels.index(pos_label)
+        index = resolve_class_index(comparison, pos_label)
         if n_bins is None:
-            n_bins = min(max(len(comparison.y) // _MIN_ROWS_PER_BIN, 2), 10)
+            n_bins = min(max(len(comparison.tested_rows) // _MIN_ROWS_PER_BIN, 2), 10)
         probabilities = {}
         outcomes = {}
         for name in select_probabilistic_estimators(comparison):

@@ -14,6 +14,7 @@ from .._utils.results import (
     get_class_caption,
     get_class_names,
     get_metric_label,
+    get_pair_groups,
     get_positive_index,
 )
 from .._utils.types import Array
@@ -234,21 +235,42 @@ class ConfusionDisplay(Display):
 
 
 def _compute_roc_curve(comparison: Comparison, name: str, folds: list[int]) -> Array | None:
-    """Average the ROC curves over the `folds` with two classes, and then over the classes."""
+    """Average the ROC curves over the `folds` that have an AUC, and then over the classes."""
     positive_index = get_positive_index(comparison)
     class_indices = range(len(comparison.classes)) if positive_index is None else [positive_index]
-    predictions = [comparison.pooled(name, [fold]) for fold in folds]
+    groups = get_pair_groups(comparison)
     class_curves = []
     for index in class_indices:
         curves = []
-        for y, _, values in predictions:
-            if 0 < np.sum(y == index) < len(y):
-                ranks = rankdata(values[:, index])  # roc_curve rejects infinite scores
-                false_positive_rates, sensitivities, _ = roc_curve(y == index, ranks)
-                curves.append(np.interp(_FALSE_POSITIVE_RATES, false_positive_rates, sensitivities))
+        for fold in folds:
+            y, _, values = comparison.pooled(name, [fold])
+            subjects = None if groups is None else groups[comparison.test_indices[fold]]
+            curve = _compute_fold_curve(y == index, values[:, index], subjects)
+            curves += [] if curve is None else [curve]
         if curves:
             class_curves.append(np.mean(curves, axis=0))
     return np.mean(class_curves, axis=0) if class_curves else None
+
+
+def _compute_fold_curve(is_positive: Array, scores: Array, subjects: Array | None) -> Array | None:
+    """Return the curve whose area is the fold's AUC, or None if it has no pair of rows.
+
+    The positive rows of a subject with both classes are ranked against the other subjects' rows.
+    """
+    ranks = rankdata(scores)  # roc_curve rejects infinite scores
+    subjects = np.arange(len(ranks)) if subjects is None else subjects
+    # The positive rows of all subjects without a negative row form one block, -1.
+    blocks = np.where(np.isin(subjects, subjects[~is_positive]), subjects, -1)
+    curves = []
+    pair_counts = []
+    for block in np.unique(blocks[is_positive]):
+        is_used = is_positive == (blocks == block)
+        outcomes = is_positive[is_used]
+        if not outcomes.all():
+            false_positive_rates, sensitivities, _ = roc_curve(outcomes, ranks[is_used])
+            curves.append(np.interp(_FALSE_POSITIVE_RATES, false_positive_rates, sensitivities))
+            pair_counts.append(outcomes.sum() * (~outcomes).sum())
+    return np.average(curves, axis=0, weights=pair_counts) if curves else None
 
 
 def _describe_metric(comparison: Comparison, metric: str) -> str:

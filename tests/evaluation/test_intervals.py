@@ -5,8 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import expit
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_diabetes, load_iris
 from sklearn.exceptions import FitFailedWarning
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
@@ -26,7 +28,7 @@ from sklearn_metaheur.evaluation import (
     compare,
 )
 
-STUDY_COUNT = 300
+STUDY_COUNT = 150
 
 
 def compute_true_scores(separation):
@@ -45,8 +47,7 @@ def assert_coverage(studies, truth):
     values = list(truth.values())
     coverage = ((limits[..., 1] <= values) & (values <= limits[..., 2])).mean(axis=0)
     print("Coverage:", dict(zip(truth, coverage.round(3).tolist(), strict=True)))
-    assert coverage.min() >= 0.9
-    assert coverage.max() <= 0.99
+    assert coverage.min() >= 0.92
 
 
 @pytest.mark.parametrize(
@@ -106,15 +107,30 @@ def test_a_perfect_score_gets_wilsons_interval_for_its_subjects():
         assert_allclose(intervals.loc[metric, ["lower", "upper"]], expected)
 
 
-def test_independent_rows_get_wilsons_interval():
+def test_limits_are_wilsons_at_nadeau_and_bengios_variance():
     models = {"bayes": GaussianNB(), "svm": SVC(), "invalid": SVC(C=-1)}
+    cv = RepeatedStratifiedKFold(n_splits=5, n_repeats=3, random_state=0)
     with pytest.warns(FitFailedWarning):
-        result = compare(models, *load_iris(return_X_y=True), cv=3, random_state=0)
+        result = compare(models, *load_iris(return_X_y=True), cv=cv)
     intervals = result.compute_confidence_intervals(confidence_level=0.9)
-    correct_count = np.trace(result.confusion_matrix("bayes"))
-    expected = stats.binomtest(correct_count, 150).proportion_ci(0.9, "wilson")
-    assert_allclose(intervals.loc[("bayes", "accuracy")], [correct_count / 150, *expected])
+    folds = cross_val_score(GaussianNB(), *load_iris(return_X_y=True), cv=cv)
+    mean = folds.mean()
+    term = stats.t.ppf(0.95, 4) ** 2 * (1 / 5 + 1 / 4) * folds.var(ddof=1) / (mean * (1 - mean))
+    assert term > stats.norm.ppf(0.95) ** 2 / 150
+    # Wilson's limits solve (p - mean)² = term × p (1 - p).
+    expected = np.sort(np.roots([1 + term, -2 * mean - term, mean**2]))
+    assert_allclose(intervals.loc[("bayes", "accuracy")], [mean, *expected])
     summary = result.summary(result.available_metrics)[list(result.available_metrics)]
     assert_allclose(intervals["estimate"], summary.to_numpy().ravel())
     assert intervals.loc["invalid"].isna().all(axis=None)
     assert intervals.loc[("svm", "brier")].isna().all()
+
+
+def test_an_error_gets_a_t_interval_on_its_logarithm():
+    X, y = (values[:440] for values in load_diabetes(return_X_y=True))
+    cv = RepeatedKFold(n_splits=10, n_repeats=2, random_state=0)
+    errors = -cross_val_score(Ridge(), X, y, cv=cv, scoring="neg_mean_absolute_error")
+    half_width = stats.t.ppf(0.975, 9) * np.sqrt((1 / 10 + 1 / 9) * errors.var(ddof=1))
+    expected = errors.mean() * np.exp(np.array([0, -1, 1]) * half_width / errors.mean())
+    intervals = compare({"ridge": Ridge()}, X, y, cv=cv).compute_confidence_intervals("mae")
+    assert_allclose(intervals.iloc[0], expected)

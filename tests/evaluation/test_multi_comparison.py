@@ -47,7 +47,7 @@ def datasets():
         "short": MetaheuristicMLPClassifier((2,), optimizer="pso", max_iter=1),
         "long": MetaheuristicMLPClassifier((2,), optimizer="pso", max_iter=30),
     }
-    cv = RepeatedStratifiedKFold(n_splits=3, n_repeats=3)
+    cv = RepeatedStratifiedKFold(n_splits=5, n_repeats=2)
     comparisons = {
         f"table {seed}": compare(
             models, *make_classification(90, 4, random_state=seed), cv=cv, random_state=0

@@ -13,7 +13,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
-from sklearn_metaheur.evaluation import compare, predict_groups
+from sklearn_metaheur.evaluation import compare, evaluate_models, predict_groups
 
 X, _ = make_classification(60, 5, random_state=0)
 GROUPS = np.array([f"P{index % 12:02}" for index in range(60)])[::-1]
@@ -65,3 +65,36 @@ def test_tuples_identify_subjects():
     model = GaussianNB().fit([[0], [1], [8], [9]], [0, 0, 1, 1])
     table = predict_groups(model, [[0], [9], [1]], groups)
     assert table["predicted"].to_dict() == {("site 1", 7): 0, ("site 2", 7): 1}
+
+
+@pytest.mark.parametrize("pos_label", ["ill", "well"])
+@pytest.mark.parametrize(
+    "model", [GaussianNB(), SVC(), FixedThresholdClassifier(GaussianNB(), threshold=0.7)]
+)
+def test_max_pooling_makes_a_subject_positive_if_any_row_is(model, pos_label):
+    labels = np.where(X[:, 0] > 1, pos_label, "ill" if pos_label == "well" else "well")
+    model.fit(X, labels)
+    study = evaluate_models({"model": model}, X, labels, groups=GROUPS, pos_label=pos_label)
+    rows = study.predictions("model")
+    column = next(name for name in rows if name.endswith(pos_label))
+    expected = (rows[["true", "predicted"]] == pos_label).groupby(GROUPS).any()
+    assert 0 < expected["predicted"].sum() < 12
+    subjects = study.aggregate_groups(pooling="max").predictions("model")
+    assert_array_equal(subjects["true"] == pos_label, expected["true"])
+    for table in subjects, predict_groups(model, X, GROUPS, pooling="max", pos_label=pos_label):
+        assert_array_equal(table["predicted"] == pos_label, expected["predicted"])
+        assert_allclose(table[column], rows[column].groupby(GROUPS).max())
+
+
+@pytest.mark.parametrize(
+    ("model", "pooling", "message"),
+    [
+        (GaussianNB().fit(X, LABELS), "max", "Set pos_label"),
+        (GaussianNB().fit(X, LABELS), "median", "pooling must be one of"),
+        (GaussianNB().fit(X, np.arange(60) % 3), "max", "requires two classes"),
+        (Ridge().fit(X, X[:, 0]), "max", "got a regression"),
+    ],
+)
+def test_pooling_errors_name_the_parameter(model, pooling, message):
+    with pytest.raises(ValueError, match=message):
+        predict_groups(model, X, GROUPS, pooling=pooling)

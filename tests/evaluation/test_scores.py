@@ -183,3 +183,38 @@ def test_save_keeps_subjects_and_class_names(study, tmp_path):
         *(result.aggregate_groups().predictions("svm") for result in (loaded, study))
     )
     assert_frame_equal(*(result.compute_confidence_intervals() for result in (loaded, study)))
+
+
+def test_auc_pairs_only_rows_of_different_subjects():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=len(GROUPS))
+    X = (y + rng.normal(size=12)[GROUPS]).round()[:, None]  # with ties
+    result = compare({"bayes": GaussianNB()}, X, y, groups=GROUPS, cv=3, random_state=0)
+    risks = result.predictions("bayes")["probability_1"].to_numpy()
+    concordances = (np.sign(risks[:, None] - risks) + 1) / 2
+    is_pair = (y[:, None] > y) & (GROUPS[:, None] != GROUPS)
+    blocks = [np.ix_(rows, rows) for rows in result.test_indices]
+    expected = [concordances[block][is_pair[block]].mean() for block in blocks]
+    assert_allclose(result.fold_table("bayes", "roc_auc").loc[1], [*expected, np.mean(expected)])
+
+
+def test_default_folds_have_an_auc_for_few_subjects_with_both_classes():
+    groups = np.arange(8).repeat(6)
+    y = np.arange(48) % 2
+    result = compare({"bayes": GaussianNB()}, X, y, groups=groups, random_state=0)
+    assert result.fold_scores()["roc_auc"].notna().all()
+    by_subject = compare({"bayes": GaussianNB()}, X, y, groups=groups, cv=LeaveOneGroupOut())
+    with pytest.warns(UndefinedMetricWarning, match="in different subjects"):
+        assert by_subject.summary()["roc_auc"].isna().all()
+
+
+def test_per_class_scores_equal_scikit_learns():
+    X, y = make_classification(120, 5, n_informative=3, n_classes=3, random_state=0)
+    result = compare({"bayes": GaussianNB()}, X, y + 5, cv=4, random_state=0)
+    table = result.compute_confidence_intervals(per_class=True).loc["bayes", "estimate"].unstack()
+    predicted = result.predictions("bayes")["predicted"]
+    expected = metrics.precision_recall_fscore_support(y + 5, predicted)[:3]
+    assert_allclose(table.loc[[5, 6, 7], ["ppv", "sensitivity", "f1"]].T, expected)
+    assert_allclose(table["roc_auc"].mean(), result.summary().loc["bayes", "roc_auc"])
+    with pytest.raises(ValueError, match="got 'mcc'"):
+        result.compute_confidence_intervals("mcc", per_class=True)

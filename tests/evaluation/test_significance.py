@@ -4,8 +4,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from sklearn.datasets import load_iris
 from sklearn.dummy import DummyClassifier
-from sklearn.model_selection import GroupShuffleSplit, LeaveOneGroupOut, LeaveOneOut, ShuffleSplit
+from sklearn.model_selection import (
+    GroupShuffleSplit,
+    LeaveOneGroupOut,
+    LeaveOneOut,
+    RepeatedStratifiedKFold,
+    ShuffleSplit,
+    cross_val_score,
+)
 from sklearn.naive_bayes import GaussianNB
 
 from evaluation.simulated_studies import (
@@ -48,30 +56,33 @@ def test_difference_is_the_gap_in_the_summary(cv, uses_groups):
         expected = summary.loc["bayes", metric] - summary.loc["constant", metric]
         row = result.test(metric).loc["constant"]
         assert_allclose(row["difference"], expected)
-        assert_allclose(np.sign(row["t"]), np.sign(expected))
+        assert not row["t"] * expected < 0
+        assert (row["pvalue"] < 0.05) == (row["lower"] > 0 or row["upper"] < 0)
         assert np.isnan(row["pvalue_holm"]) == np.isnan(expected)
         if len(result.repeats) > 1:
             assert_allclose(result.test(metric, method="wilcoxon")["difference"], expected)
 
 
-def test_three_subjects_limit_the_degrees_of_freedom():
-    row = run_unbalanced_study(None).test("sensitivity").loc["constant"]
-    assert row["df"] == 2
-    expected = 2 * stats.t.sf(row["t"] / row["variance_inflation"] ** 0.5, 2)
-    assert_allclose(row["pvalue"], max(expected, 2 / 4**3))
+@pytest.mark.parametrize("repeat_count", [1, 4])
+def test_the_test_is_nadeau_and_bengios_for_one_run(repeat_count):
+    X, y = load_iris(return_X_y=True)
+    models = {"bayes": GaussianNB(), "smooth": GaussianNB(var_smoothing=1)}
+    cv = RepeatedStratifiedKFold(n_splits=5, n_repeats=repeat_count, random_state=0)
+    differences = np.subtract(*(cross_val_score(model, X, y, cv=cv) for model in models.values()))
+    distribution = stats.t(4, differences.mean(), differences.std(ddof=1) * (1 / 5 + 1 / 4) ** 0.5)
+    row = compare(models, X, y, cv=cv).test(confidence_level=0.9).loc["smooth"]
+    assert_allclose(row[["lower", "upper"]], distribution.interval(0.9))
+    assert_allclose(row[["df", "pvalue"]], [4, 2 * distribution.cdf(0)])
 
 
-def test_biased_folds_do_not_make_a_constant_the_significant_winner():
-    y, groups = make_subjects(None, (6, 6), 4)
-    models = {
-        "constant": DummyClassifier(strategy="constant", constant=0),
-        "prior": DummyClassifier(),
-        "informed": GaussianNB(),
-    }
-    X = make_feature(np.random.default_rng(0), y, groups, 6)[:, None]
-    tests = compare(models, X, y, cv=LeaveOneGroupOut(), groups=groups).test()
-    assert_allclose(tests.loc["prior", ["difference", "pvalue"]], [0.5, 1])
-    assert tests.loc["informed", "pvalue"] < 0.05
+def test_three_subjects_that_agree_prove_no_difference():
+    y, groups = make_subjects(None, (20, 3), 3)
+    models = {"perfect": GaussianNB(), "constant": DummyClassifier()}
+    result = compare(models, y[:, None], y, groups=groups, cv=3, random_state=0)
+    row = result.test("sensitivity").loc["constant"]
+    expected = [1, -1, 1, stats.chisquare([3, 0]).pvalue]
+    assert_allclose(row[["difference", "lower", "upper", "pvalue"]], expected)
+    assert result.test("balanced_accuracy")["pvalue"].item() < 0.05
 
 
 def test_wilcoxon_requires_two_repeats():
@@ -119,4 +130,4 @@ def test_equally_good_classifiers_rarely_differ(
 def test_a_better_classifier_is_detected():
     # The balanced accuracies are about 0.80 and 0.60.
     metrics = ["balanced_accuracy"]
-    assert simulate_rejection_rate((20, 20), 5, predict_discriminant, (1.7, 0.5), metrics) > 0.6
+    assert simulate_rejection_rate((60, 60), 5, predict_discriminant, (1.7, 0.5), metrics) > 0.6

@@ -101,7 +101,7 @@ def test_a_prior_following_classifier_scores_at_chance(class_counts, row_count):
     assert_allclose(scores["balanced_accuracy"], 1 / len(class_counts), atol=0.011)
     assert_allclose(scores["roc_auc"], 0.5)
     assert_allclose(scores["mcc"], 0, atol=0.06)
-    assert result.notes == []
+    assert all("subsampled" in note for note in result.notes)
 
 
 @pytest.mark.parametrize(
@@ -118,3 +118,15 @@ def test_models_trained_on_noise_score_at_chance(model):
         scores.append(result.summary().loc["model", ["balanced_accuracy", "roc_auc"]])
     print("Balanced accuracy and AUC:", np.mean(scores, axis=0).round(3))
     assert_allclose(np.mean(scores, axis=0), 0.5, atol=0.05)
+
+
+def test_subsampling_is_disclosed_and_stops_at_the_tolerated_bias():
+    groups = np.repeat(np.arange(30), [60, 5, 5] + [10] * 27)
+    y = (groups < 3).astype(int)
+    result = compare({"prior": DummyClassifier()}, y[:, None], y, groups=groups, random_state=0)
+    # The balanced accuracy of drawing each label with its training proportion.
+    risks = result.predictions("prior").groupby("true")["probability_1"].mean()
+    assert 0.49 <= (risks[1] + 1 - risks[0]) / 2 < 0.492
+    dropped = 1 - result.train_sizes / [len(y) - len(rows) for rows in result.test_indices]
+    for text in result.notes[0], result.describe_methods(), result.to_latex().replace("\\%", "%"):
+        assert f"at most {dropped.max():.1%}" in text

@@ -51,8 +51,11 @@ def test_friedman_matches_demsars_equations():
     assert_allclose(result.ranks[list("abc")], ranks)
     assert_allclose(result.statistic, 12 * 6 / 12 * (ranks @ ranks - 12))
     assert_allclose(result.critical_difference, 2.344 * (12 / 36) ** 0.5, rtol=1e-3)
+    pvalue = 2 * stats.norm.sf(11 / 6 * 3**0.5)
+    # A control that the scores chose counts all three pairs, and a given one only its own two.
+    assert_allclose(result.against_control.loc["c", "pvalue_holm"], 3 * pvalue)
     assert_allclose(
-        result.against_control.loc["c", "pvalue_holm"], 4 * stats.norm.sf(11 / 6 * 3**0.5)
+        friedman(scores, control="a").against_control.loc["c", "pvalue_holm"], 2 * pvalue
     )
     assert result.pairwise.loc[("a", "c"), "r_plus"] == 21
 

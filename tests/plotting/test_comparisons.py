@@ -112,3 +112,33 @@ def test_confusion_matrix_labels_are_inside_the_figure(assert_inside_figure, cla
     labels = [f"a class with a long name, number {index}" for index in range(class_count)]
     counts = pd.DataFrame(np.eye(class_count, dtype=int), labels, labels)
     assert_inside_figure(plotting.ConfusionDisplay(counts, "estimator " * 12).plot())
+
+
+def test_roc_curve_encloses_the_area_if_subjects_have_both_classes():
+    groups = np.arange(400) // 25
+    features = (2 * y + 2 * np.random.default_rng(0).normal(size=16)[groups] + X[:, 0])[:, None]
+    result = compare({"bayes": GaussianNB()}, features, y, groups=groups, cv=8, random_state=0)
+    (curves,) = plotting.RocDisplay.from_comparison(result).curves.values()
+    assert_allclose(np.trapezoid(curves[0], dx=1 / 500), result.summary()["roc_auc"], atol=0.002)
+
+
+def test_decision_curves_follow_the_definition(comparison, assert_inside_figure):
+    display = plotting.DecisionCurveDisplay.from_comparison(comparison, thresholds=[0, 0.2])
+    assert list(display.net_benefits) == ["plain", "balanced", "constant"]
+    rows = comparison.predictions("plain")
+    gains = np.where(rows["true"] == "ill", 1, -0.2 / 0.8)
+    expected = np.mean(gains * (rows["probability_ill"] >= 0.2))
+    assert_allclose(display.net_benefits["plain"], [y.mean(), expected])
+    lines = {line.get_label(): line.get_ydata() for line in display.ax_.lines}
+    assert_allclose(lines["Treat all"], [y.mean(), gains.mean()])
+    assert_array_equal(lines["Treat none"], 0)
+    assert_inside_figure(display)
+
+
+def test_decision_curve_errors_name_the_parameter(multiclass_comparison):
+    with pytest.raises(ValueError, match="Set pos_label"):
+        plotting.DecisionCurveDisplay.from_comparison(multiclass_comparison)
+    with pytest.raises(ValueError, match="thresholds must be"):
+        plotting.DecisionCurveDisplay.from_comparison(
+            multiclass_comparison, pos_label=2, thresholds=[0.5, 1]
+        )

@@ -19,7 +19,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from sklearn_metaheur import MetaheuristicMLPClassifier
 from sklearn_metaheur._utils.files import write_text_atomically
-from sklearn_metaheur.evaluation import Comparison, compare
+from sklearn_metaheur.evaluation import Comparison, compare, evaluate_models
 from sklearn_metaheur.evaluation._report.formatting import remove_addresses
 
 
@@ -99,7 +99,7 @@ def test_calibration_table_compares_risk_with_prevalence(page, comparison):
 
 def test_captions_explain_counts_and_deviations(page):
     assert "<b>$x_$: 30 rows of 10 subjects; @well: 90 rows of 30 subjects" in page.text
-    assert "240 out-of-fold predictions on 120 rows of 40 subjects" in page.text
+    assert "240 predictions on 120 rows of 40 subjects" in page.text
     assert "± standard deviation between the 2 repeats" in page.text
     assert page.tags.count("caption") == len(page.tables)
     assert page.tags.count("figcaption") == len(page.sources) >= 9
@@ -154,7 +154,10 @@ def test_multiclass_report_shows_class_names_and_notes(cv, tmp_path):
     result = compare(models, X[::6], y[::6], cv=cv)
     result = dataclasses.replace(result, class_names=["setosa", "versicolor", "virginica"])
     page = Page(result, tmp_path)
-    assert f"versicolor: {np.sum(y[::6] == 1)} rows" in page.text
+    assert (
+        f"versicolor: {np.sum(y[::6][np.concatenate(result.test_indices)] == 1)} rows" in page.text
+    )
+    assert page.find_row("Tested", "second: virginica")["Sensitivity"].endswith("]")
     assert ("ROC AUC is undefined" in page.text) == isinstance(cv, LeaveOneOut)
     assert all(note in page.text for note in result.notes)
     assert max(len(table[0]) for table in page.tables) <= 14
@@ -215,9 +218,40 @@ def test_user_tables_are_formatted_and_escaped(regression_comparison, tmp_path):
         regression_comparison.to_html(tmp_path / "report.html", tables={"a": [1]})
 
 
-def test_variance_inflation_is_beside_the_t_statistic(page, comparison):
-    expected = comparison.test().loc["=1+1", "variance_inflation"]
-    assert page.find_row("t", "=1+1")["Variance inflation"] == f"{expected:.3f}"
+def test_report_has_differences_calibration_decision_curves_and_methods(page, comparison):
+    row = comparison.test().loc["=1+1", ["difference", "lower", "upper"]]
+    assert page.find_row("t", "=1+1")["Difference"] == "{:.3f} [{:.3f}, {:.3f}]".format(*row)
+    row = comparison.compute_calibration().loc["=1+1", "slope"]
+    assert page.find_row("Slope", "=1+1")["Slope"] == "{:.3f} [{:.3f}, {:.3f}]".format(*row)
+    assert "Decision curves" in page.text
+    assert comparison.describe_methods() in page.text
+
+
+def test_methods_state_what_was_done(comparison, regression_comparison):
+    paragraph, references = comparison.describe_methods().split("\n\n")
+    assert "120 rows of 40 subjects, by cross-validation in 2 repeats of 3 folds" in paragraph
+    assert "failing failed" in paragraph
+    for author in "Nadeau", "Korn", "Holm", "Vickers":
+        assert author in paragraph
+        assert author in references
+    assert not re.search("Korn|Holm|Vickers|AUC|subsampl", regression_comparison.describe_methods())
+
+
+@pytest.mark.parametrize("is_external", [False, True])
+def test_captions_count_the_tested_rows_and_subjects(is_external, tmp_path):
+    X, y = load_iris(return_X_y=True)
+    y, groups = y > 1, np.arange(150) // 2
+    train, test = np.flatnonzero(groups % 5), np.flatnonzero(groups % 5 == 0)
+    models = {"bayes": GaussianNB().fit(X[train], y[train])}
+    if is_external:
+        result = evaluate_models(models, X[test], y[test], groups=groups[test])
+    else:
+        result = compare(models, X, y, cv=[(train, test)], groups=groups)
+    page = Page(result, tmp_path)
+    assert "True: 10 rows of 5 subjects" in page.text
+    for text in page.text, result.to_latex():
+        assert "30 rows of 15 subjects" in text
+        assert not re.search("150|ross-validat|out-of-fold|subsampl", re.sub(r"\d\.\d+", "", text))
 
 
 def test_objective_gives_the_range_of_a_penalty_that_varies_by_fold(tmp_path):

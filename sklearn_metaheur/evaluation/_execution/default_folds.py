@@ -20,6 +20,8 @@ def make_default_splitter(
     For classification, the training sets are subsampled where `EqualPriorSplitter` finds a bias.
     """
     fold_count = _choose_fold_count(np.zeros(len(y)) if is_regression else y, groups)
+    if groups is not None and not is_regression:  # ROC AUC needs two groups in a fold
+        fold_count = min(fold_count, max(len(np.unique(groups)) // 2, 2))
     splitter = make_splitter(fold_count, _REPEAT_COUNT, groups is not None, not is_regression, seed)
     return splitter if is_regression else EqualPriorSplitter(splitter, seed % 2**32)
 

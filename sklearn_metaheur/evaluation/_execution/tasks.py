@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.base import is_regressor
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array, column_or_1d, get_tags
 from sklearn.utils.multiclass import type_of_target
 
@@ -79,18 +81,41 @@ def make_regression_task(y: Any, pos_label: Any, class_names: Any) -> Regression
     return RegressionTask(column_or_1d(targets, warn=True))
 
 
-def make_classification_task(y: Any, pos_label: Any, class_names: Any) -> ClassificationTask:
-    """Validate the labels of a classification study."""
+def make_classification_task(
+    y: Any, pos_label: Any, class_names: Any, known_classes: Array | None = None
+) -> ClassificationTask:
+    """Validate the labels of a classification study, against fitted models' classes if given."""
     classes, codes = check_labels(y)
+    if known_classes is not None:
+        known_labels = known_classes.tolist()
+        if unknown := [label for label in classes.tolist() if label not in known_labels]:
+            raise ValueError(
+                f"y has the labels {unknown[:5]}, which are not among the models' classes "
+                f"{known_labels}. Encode y as in training, or leave out those rows."
+            )
+        codes = np.array([known_labels.index(label) for label in classes.tolist()])[codes]
+        classes = known_classes
     labels = classes.tolist()
     if len(labels) < 2:
         raise ValueError(f"y must have at least two classes, got only {labels}.")
     return ClassificationTask(
         codes,
         classes,
-        _resolve_pos_label(labels, pos_label),
+        resolve_pos_label(labels, pos_label),
         _resolve_class_names(labels, class_names),
     )
+
+
+def get_classes(model: Any, parameter: str) -> Array | None:
+    """Return a fitted classifier's sorted classes, or None for a regressor."""
+    if hasattr(model, "classes_"):
+        return np.unique(model.classes_)
+    if not is_regressor(model):
+        raise NotFittedError(
+            f"{parameter} must be a regressor or a fitted classifier, but this "
+            f"{type(model).__name__} has no classes_."
+        )
+    return None
 
 
 def predict_classes(model: Any, X: Any, classes: Array) -> dict[str, Array]:
@@ -149,7 +174,8 @@ def _convert_pairwise_scores(scores: Array, class_count: int) -> Array:
     return votes + margins / (3 * (1 + abs(margins)))
 
 
-def _resolve_pos_label(classes: list[Any], pos_label: Any) -> Any:
+def resolve_pos_label(classes: list[Any], pos_label: Any) -> Any:
+    """Return the positive one of two classes, or None for more."""
     if pos_label is not None and pos_label not in classes:
         raise ValueError(f"pos_label={pos_label!r} is not one of the classes {classes}.")
     if len(classes) > 2:

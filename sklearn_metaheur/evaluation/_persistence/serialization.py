@@ -11,7 +11,7 @@ from .._fit import Fit
 from .._scoring.record import StudyRecord
 from .storage import read_archive
 
-_SCALAR_FIELDS = "pos_label", "n_groups", "seed", "descriptions"
+_SCALAR_FIELDS = "pos_label", "n_groups", "seed", "descriptions", "pooling"
 _LABEL_FIELDS = "classes", "group_names", "class_names"
 
 

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._utils.results import get_class_names, get_metric_label, select_probabilistic_estimators
+from ..._utils.results import get_metric_label
 from ...plotting import AdaptationDisplay, ConfusionDisplay
-from .figures import Figure, draw_display, render_figure
-from .formatting import NumberFormat, describe_sample, format_count
-from .sections import Blocks
-from .tables import Cell, Row, Table, format_cells
+from .figures import Blocks, Figure, draw_display, render_figure
+from .formatting import NumberFormat, describe_sample
+from .tables import Cell, Row, Table
 
 if TYPE_CHECKING:
     from .._comparison import Comparison
@@ -30,7 +29,6 @@ def create_estimator_section(comparison: Comparison, name: str) -> list[Table | 
         return []
     return [
         *_create_confusion_matrix(comparison, name),
-        *_create_class_calibration(comparison, name),
         *_create_adaptation(comparison, name),
         *_create_fold_tables(comparison, name),
     ]
@@ -40,28 +38,12 @@ def _create_confusion_matrix(comparison: Comparison, name: str) -> Blocks:
     if comparison.is_regression:
         return
     display = draw_display(ConfusionDisplay.from_comparison, comparison, name)
+    repeats = f", summed over {len(comparison.repeats)} repeats" * (len(comparison.repeats) > 1)
     caption = (
-        f"Counts of predictions, not of subjects: {display.counts.to_numpy().sum():,} out-of-fold "
-        f"predictions on {describe_sample(comparison)}, summed over "
-        f"{format_count(len(comparison.repeats), 'repeat')}."
+        f"Counts of {display.counts.to_numpy().sum():,} predictions on "
+        f"{describe_sample(comparison)}{repeats}."
     )
     yield render_figure(display, "Confusion matrix", caption)
-
-
-def _create_class_calibration(comparison: Comparison, name: str) -> Blocks:
-    has_probabilities = name in select_probabilistic_estimators(comparison)
-    if not has_probabilities or comparison.pos_label is not None:
-        return
-    y, _, probabilities = comparison.pooled(name, range(len(comparison.test_indices)))
-    prevalences = np.bincount(y, minlength=len(comparison.classes)) / len(y)
-    rows = [
-        Row(class_name, format_cells([risk, prevalence]))
-        for class_name, risk, prevalence in zip(
-            get_class_names(comparison), probabilities.mean(axis=0), prevalences, strict=True
-        )
-    ]
-    caption = "Each class's mean predicted probability, and its fraction of the rows."
-    yield Table(caption, "Class", ["Mean predicted risk", "Prevalence"], rows)
 
 
 def _create_adaptation(comparison: Comparison, name: str) -> Blocks:
@@ -75,7 +57,7 @@ def _create_adaptation(comparison: Comparison, name: str) -> Blocks:
 
 
 def _create_fold_tables(comparison: Comparison, name: str) -> Blocks:
-    if max(map(len, comparison.repeats)) > _MAX_FOLD_COUNT:
+    if len(comparison.test_indices) == 1 or max(map(len, comparison.repeats)) > _MAX_FOLD_COUNT:
         return
     for metric in comparison.metrics[:3]:
         scores = comparison.fold_table(name, metric)

@@ -4,10 +4,11 @@ import base64
 import io
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from ..._utils.optional_imports import import_optional_dependency
+from .tables import Table
 
 _CSS_PIXELS_PER_INCH = 96
 #: The resolution of rasterized parts, such as a scatter plot's points.
@@ -26,10 +27,14 @@ class Figure(NamedTuple):
     width: int
 
 
-def draw_display(constructor: Callable[..., Any], *arguments: Any) -> Any:
+#: The tables and figures of a section.
+Blocks = Iterator[Table | Figure]
+
+
+def draw_display(constructor: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     """Call a display's `constructor` on a figure outside pyplot, whose state is the user's."""
     figure = import_optional_dependency("matplotlib.figure", "study").Figure(layout="constrained")
-    display = constructor(*arguments, ax=figure.subplots())
+    display = constructor(*arguments, ax=figure.subplots(), **options)
     figure.set_size_inches(display.figure_size)
     return display
 

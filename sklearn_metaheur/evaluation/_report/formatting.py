@@ -12,6 +12,7 @@ import numpy as np
 from ..._utils.results import get_class_names, get_positive_index
 
 if TYPE_CHECKING:
+    from ..._utils.types import Array
     from .._comparison import Comparison
 
 MISSING_VALUE = "–"
@@ -77,14 +78,31 @@ def _get_name(match: re.Match[str]) -> str:
     return match[1] or match[2] if is_default_repr else match[0]
 
 
-def describe_sample(comparison: Comparison) -> str:
-    """Return the numbers of rows and subjects."""
-    rows = format_count(len(comparison.y), "row")
-    if comparison.n_groups is None:
-        return rows
+def has_subject_codes(comparison: Comparison) -> bool:
+    """Return False for a study from release 0.1.0 in which a subject has several rows."""
+    return comparison.groups is not None or comparison.n_groups in (None, len(comparison.y))
+
+
+def describe_sample(comparison: Comparison, rows: Array | None = None) -> str:
+    """Return the numbers of rows and subjects in `rows`, by default those that were tested."""
+    rows = comparison.tested_rows if rows is None else rows
     if comparison.n_groups == len(comparison.y):
-        return format_count(comparison.n_groups, "subject")
-    return f"{rows} of {format_count(comparison.n_groups, 'subject')}"
+        return format_count(len(rows), "subject")
+    if comparison.groups is not None:
+        subject_count: int | None = len(np.unique(comparison.groups[rows]))
+    else:
+        subject_count = comparison.n_groups if len(rows) == len(comparison.y) else None
+    subjects = "" if subject_count is None else f" of {format_count(subject_count, 'subject')}"
+    return format_count(len(rows), "row") + subjects
+
+
+def describe_validation(comparison: Comparison) -> str:
+    """Return a noun phrase that says how the tested rows were kept from training."""
+    if comparison.is_external:
+        return "validation of already fitted models, without refitting"
+    if len(comparison.test_indices) == 1:
+        return "validation on one held-out split"
+    return f"cross-validation in {describe_folds(comparison)}"
 
 
 def describe_folds(comparison: Comparison) -> str:

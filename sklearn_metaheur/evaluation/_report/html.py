@@ -13,9 +13,8 @@ from ..._utils.files import write_text_atomically
 from ..._utils.optional_imports import import_optional_dependency
 from ..._utils.results import get_class_caption, get_class_names
 from .estimator_sections import create_estimator_section
-from .formatting import describe_folds, describe_sample, format_count, remove_addresses
+from .formatting import describe_sample, describe_validation, has_subject_codes, remove_addresses
 from .sections import create_sections
-from .tables import has_subject_codes
 from .user_tables import create_user_table
 
 if TYPE_CHECKING:
@@ -50,7 +49,7 @@ def write_html(
         sample=describe_sample(result),
         class_sizes=[] if result.is_regression else _describe_class_sizes(result),
         class_caption=get_class_caption(result),
-        folds=describe_folds(result),
+        validation=describe_validation(result),
         sections=sections,
         estimators={name: create_estimator_section(result, name) for name in result.fits},
     )
@@ -58,20 +57,17 @@ def write_html(
 
 
 def _describe_class_sizes(comparison: Comparison) -> list[str]:
-    """Return the number of rows and subjects in each class."""
-    descriptions = []
-    subject_total = 0
-    for index, class_name in enumerate(get_class_names(comparison)):
-        is_member = comparison.y == index
-        size = format_count(int(is_member.sum()), "row")
-        if comparison.groups is not None:
-            subject_count = len(np.unique(comparison.groups[is_member]))
-            subject_total += subject_count
-            subjects = format_count(subject_count, "subject")
-            size = subjects if comparison.n_groups == len(comparison.y) else f"{size} of {subjects}"
-        descriptions.append(f"{class_name}: {size}")
-    if subject_total > (comparison.n_groups or 0):
-        descriptions.append("a subject with rows in several classes is counted in each")
+    """Return the number of tested rows and subjects in each class."""
+    rows = comparison.tested_rows
+    labels = comparison.y[rows]
+    descriptions = [
+        f"{class_name}: {describe_sample(comparison, rows[labels == index])}"
+        for index, class_name in enumerate(get_class_names(comparison))
+    ]
+    if comparison.groups is not None:
+        subjects = comparison.groups[rows]
+        if np.unique([subjects, labels], axis=1).shape[1] > len(np.unique(subjects)):
+            descriptions.append("a subject with rows in several classes is counted in each")
     elif not has_subject_codes(comparison):
         descriptions.append("the subjects per class were not stored with this comparison")
     return descriptions

@@ -2,47 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from ..._utils.results import (
-    get_class_names,
     get_metric_label,
-    get_positive_index,
-    select_probabilistic_estimators,
 )
 from ...plotting import (
-    CalibrationDisplay,
     ConfidenceIntervalDisplay,
     ConvergenceDisplay,
     PredictionErrorDisplay,
     RocDisplay,
     ScoreBoxDisplay,
 )
-from .figures import Figure, draw_display, render_figure
+from .figures import Blocks, Figure, draw_display, render_figure
 from .formatting import (
     NumberFormat,
     describe_folds,
     describe_positive_class,
     format_count,
     format_pvalue,
+    has_subject_codes,
 )
+from .risk_sections import create_calibration, create_decision_curves
 from .tables import (
     Cell,
     Table,
     compute_intervals,
-    create_estimator_table,
+    create_class_table,
     create_interval_table,
+    create_table,
     format_cells,
 )
 
 if TYPE_CHECKING:
     from .._comparison import Comparison
-
-#: The tables and figures of a section.
-Blocks = Iterator[Table | Figure]
 
 _ADDITIONAL_METRICS = "ppv", "npv", "f1", "mcc", "brier"
 
@@ -51,9 +44,11 @@ def create_sections(comparison: Comparison) -> dict[str, list[Table | Figure]]:
     """Return the tables and figures by section heading, without empty sections."""
     sections = {
         "Scores": _create_intervals(comparison),
+        "Scores by class": _create_class_scores(comparison),
         "Predicted against true values": _create_prediction_errors(comparison),
-        "Calibration": _create_calibration(comparison),
+        "Calibration": create_calibration(comparison),
         "Discrimination": _create_roc_curves(comparison),
+        "Clinical utility": create_decision_curves(comparison),
         "Differences between estimators": _create_tests(comparison),
         "Variation between runs": _create_variation(comparison),
         "Training": _create_training(comparison),
@@ -90,54 +85,35 @@ def _create_intervals(comparison: Comparison) -> Blocks:
         yield table
 
 
+def _create_class_scores(comparison: Comparison) -> Blocks:
+    if comparison.is_regression or comparison.pos_label is not None:
+        return
+    if has_subject_codes(comparison):
+        caption = "Each class against the rest, with 95% confidence intervals."
+        intervals = comparison.compute_confidence_intervals(per_class=True)
+        yield create_class_table(caption, comparison, intervals, comparison.names)
+
+
 def _create_prediction_errors(comparison: Comparison) -> Blocks:
     if comparison.is_regression:
         yield render_figure(
             draw_display(PredictionErrorDisplay.from_comparison, comparison),
             "Predicted against true values",
-            "Each point is one row's out-of-fold prediction in the first repeat. The line marks "
-            "exact predictions.",
+            "Each point is one tested row's prediction, from the first repeat if there are "
+            "several. The line marks exact predictions.",
         )
-
-
-def _create_calibration(comparison: Comparison) -> Blocks:
-    if not select_probabilistic_estimators(comparison):
-        return
-    display = draw_display(CalibrationDisplay.from_comparison, comparison)
-    predicted = np.array([values.mean() for values in display.probabilities.values()])
-    observed = np.array([values.mean() for values in display.outcomes.values()])
-    positive_index = get_positive_index(comparison)
-    if positive_index is None:
-        headers = "Mean predicted probability", "Fraction correct"
-        caption = "The mean probability of the most probable class, and how often it was correct."
-    else:
-        headers = "Mean predicted risk", "Prevalence"
-        class_name = get_class_names(comparison)[positive_index]
-        caption = f"The mean predicted probability of {class_name}, and its fraction of the rows."
-    columns = dict(zip(headers, map(format_cells, [predicted, observed]), strict=True))
-    columns["Difference"] = format_cells(predicted - observed)
-    caption += (
-        " They agree for a calibrated estimator. Class weights and resampling raise the "
-        "probabilities of rare classes, which then cannot be read as risks."
-    )
-    yield create_estimator_table(caption, list(display.probabilities), columns)
-    yield render_figure(
-        display,
-        "Calibration curves",
-        f"Circles group the out-of-fold predictions of all repeats into up to {display.n_bins} "
-        "bins of about equal size, and the cross is their overall mean. The grey diagonal is "
-        "perfect calibration; below it, the predicted probabilities are too high.",
-    )
 
 
 def _create_roc_curves(comparison: Comparison) -> Blocks:
     if comparison.is_regression or comparison.summary()["roc_auc"].isna().all():
         return
     display = draw_display(RocDisplay.from_comparison, comparison)
-    caption = (
-        "Each curve is the mean of the test folds' curves, so it compares only scores from the "
-        f"same fit. The grey diagonal is chance. {describe_positive_class(comparison)}"
-    )
+    caption = f"The gray diagonal is chance. {describe_positive_class(comparison)}"
+    if len(comparison.test_indices) > 1:
+        caption += (
+            " Each curve is the mean of the test folds' curves, so it compares only scores from "
+            "the same fit."
+        )
     if display.has_bands:
         caption += " A band is ± 1 standard deviation between repeats, not a confidence interval."
     yield render_figure(display, "ROC curves", caption)
@@ -149,9 +125,13 @@ def _create_tests(comparison: Comparison) -> Blocks:
     tests = comparison.test()
     reference = comparison.names[0]
     columns = {
-        "Difference": format_cells(tests["difference"]),
+        "Difference": [
+            Cell(cell.value, NumberFormat().format_interval(lower, upper))
+            for cell, lower, upper in zip(
+                format_cells(tests["difference"]), tests["lower"], tests["upper"], strict=True
+            )
+        ],
         "t": format_cells(tests["t"]),
-        "Variance inflation": format_cells(tests["variance_inflation"]),
         "Degrees of freedom": [
             Cell(NumberFormat().format_number(value).removesuffix(".000")) for value in tests["df"]
         ],
@@ -160,16 +140,16 @@ def _create_tests(comparison: Comparison) -> Blocks:
     }
     caption = (
         f"{get_metric_label(comparison.default_metric)} of {reference} minus that of each other "
-        "estimator, with a two-sided t-test that is corrected for overlapping training sets. "
-        f"A positive difference favours {reference}. p is at least that of t divided by the square "
-        "root of the variance inflation, which allows for unstable fits; it is greater where few "
-        "subjects or biased folds cause the difference. Holm's adjustment accounts for "
+        "estimator, with its 95% confidence interval and the two-sided t-test of the Methods "
+        f"section. A positive difference favors {reference}. Holm's adjustment accounts for "
         f"{format_count(len(tests), 'comparison')}."
     )
-    yield create_estimator_table(caption, list(tests.index), columns)
+    yield create_table(caption, list(tests.index), columns)
 
 
 def _create_variation(comparison: Comparison) -> Blocks:
+    if comparison.is_external:
+        return
     summary = comparison.summary().loc[comparison.names]
     has_repeats = len(comparison.repeats) > 1
     columns = {}
@@ -188,7 +168,9 @@ def _create_variation(comparison: Comparison) -> Blocks:
         )
     else:
         caption = "The scores of the only repeat; ± is the standard deviation of the time per fit."
-    yield create_estimator_table(caption, comparison.names, columns)
+    yield create_table(caption, comparison.names, columns)
+    if len(comparison.test_indices) == 1:
+        return
     unit = "repeat" if has_repeats else "fold"
     yield render_figure(
         draw_display(ScoreBoxDisplay.from_comparison, comparison),
@@ -229,4 +211,4 @@ def _create_loss_table(comparison: Comparison, names: list[str]) -> Table:
     caption = f"Final training loss over all fits. Objective: {objective}."
     if "alpha=" in objective:
         caption += " Alpha is the coefficient of the L2 penalty, which the loss includes."
-    return create_estimator_table(caption, names, columns)
+    return create_table(caption, names, columns)

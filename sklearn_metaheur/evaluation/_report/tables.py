@@ -5,17 +5,25 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..._utils.results import get_class_caption, get_metric_label, is_optimization_study
+from ..._utils.results import (
+    get_class_caption,
+    get_class_names,
+    get_metric_label,
+    is_optimization_study,
+)
+from .._scoring.notes import describe_subsampling
 from .formatting import (
     MISSING_VALUE,
     NumberFormat,
-    describe_folds,
     describe_positive_class,
     describe_sample,
+    describe_validation,
     format_count,
     format_pvalue,
+    has_subject_codes,
 )
 
 if TYPE_CHECKING:
@@ -58,10 +66,12 @@ def format_cells(values: Any) -> list[Cell]:
     return [Cell(number_format.format_number(value)) for value in values]
 
 
-def create_estimator_table(caption: str, names: Sequence[str], columns: dict[str, Any]) -> Table:
-    """Return a table with one row per estimator, from lists of cells by column header."""
+def create_table(
+    caption: str, names: Sequence[str], columns: dict[str, Any], row_header: str = "Estimator"
+) -> Table:
+    """Return a table with one row per name, from lists of cells by column header."""
     rows = [Row(name, [cells[i] for cells in columns.values()]) for i, name in enumerate(names)]
-    return Table(caption, "Estimator", list(columns), rows)
+    return Table(caption, row_header, list(columns), rows)
 
 
 def compute_intervals(comparison: Comparison, metrics: Sequence[str]) -> Any:
@@ -72,19 +82,13 @@ def compute_intervals(comparison: Comparison, metrics: Sequence[str]) -> Any:
     return estimates.to_frame("estimate").assign(lower=math.nan, upper=math.nan)
 
 
-def has_subject_codes(comparison: Comparison) -> bool:
-    """Return False for a study from release 0.1.0 in which a subject has several rows."""
-    return comparison.groups is not None or comparison.n_groups in (None, len(comparison.y))
-
-
-def create_interval_table(
-    comparison: Comparison, intervals: Any, metrics: Sequence[str], decimals: int = 3
-) -> Table:
-    """Format the `metrics` of `intervals`, a result of `compute_intervals`."""
-    names = list(comparison.fits)
+def format_interval_columns(
+    intervals: Any, keys: Sequence[Any], metrics: Sequence[str], decimals: int = 3
+) -> dict[str, list[Cell]]:
+    """Return the cells of each metric by its label. `keys` select from the other index level."""
     columns = {}
     for metric in metrics:
-        values = intervals.xs(metric, level="metric").reindex(names)
+        values = intervals.xs(metric, level="metric").reindex(keys)
         number_format = NumberFormat.from_values(values["estimate"], metric, decimals)
         columns[get_metric_label(metric)] = [
             Cell(
@@ -93,13 +97,39 @@ def create_interval_table(
             )
             for row in values.itertuples()
         ]
-    caption = (
-        f"Cross-validated scores on {describe_sample(comparison)} ({describe_folds(comparison)}). "
-        f"{_describe_intervals(comparison)} {describe_positive_class(comparison)}"
-    )
+    return columns
+
+
+def create_interval_table(
+    comparison: Comparison, intervals: Any, metrics: Sequence[str], decimals: int = 3
+) -> Table:
+    """Format the `metrics` of `intervals`, a result of `compute_intervals`."""
+    names = list(comparison.fits)
+    columns = format_interval_columns(intervals, names, metrics, decimals)
+    sentences = [
+        f"Scores on {describe_sample(comparison)}, from {describe_validation(comparison)}.",
+        describe_subsampling(comparison),
+        _describe_intervals(comparison),
+        describe_positive_class(comparison),
+    ]
     if any(cell.value == MISSING_VALUE for cells in columns.values() for cell in cells):
-        caption += " A dash marks an undefined score or an estimator that failed."
-    return create_estimator_table(caption.strip(), names, columns)
+        sentences.append("A dash marks an undefined score or an estimator that failed.")
+    return create_table(" ".join(filter(None, sentences)), names, columns)
+
+
+def create_class_table(
+    caption: str, comparison: Comparison, intervals: Any, names: Sequence[str]
+) -> Table:
+    """Format `intervals`, indexed by estimator, class and metric, for the estimators `names`."""
+    keys = list(product(names, comparison.classes))
+    columns = format_interval_columns(intervals, keys, intervals.index.unique("metric"))
+    tested_labels = comparison.y[comparison.tested_rows]
+    columns["Tested"] = len(names) * [
+        Cell(describe_sample(comparison, comparison.tested_rows[tested_labels == index]))
+        for index in range(len(comparison.classes))
+    ]
+    labels = [": ".join(pair) for pair in product(names, get_class_names(comparison))]
+    return create_table(caption, labels, columns, "Estimator and class")
 
 
 def _describe_intervals(comparison: Comparison) -> str:
@@ -142,6 +172,9 @@ def create_problem_table(
         table.caption += f" A dash marks an undefined score or a method that failed{other_cause}."
     if metric in _CLASS_SPECIFIC_METRICS:
         table.caption += _describe_positive_classes(result)
+    for problem in () if is_optimization else result.problems:
+        if subsampling := describe_subsampling(result[problem]):
+            table.caption += f" {problem}: {subsampling}"
     if len(result.names) > 1:
         _add_win_counts(table, result, metric, reference)
     if len(result.names) > 1 and len(result.problems) > 1 and means.notna().all(axis=None):

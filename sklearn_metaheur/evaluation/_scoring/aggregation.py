@@ -1,29 +1,38 @@
 """Conversion of a study's rows into one row per subject."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ..._utils.results import get_positive_index
 from ..._utils.types import Array
-from .._fit import Fit
+from ..._utils.validation import check_choice
+from .._fit import PREDICTION_KEYS, Fit
 from .record import StudyRecord, get_subjects
 from .scores import get_class_scores, sum_by_group
 
 _MAX_LISTED_SUBJECTS = 10
 
 
-def aggregate_record(record: StudyRecord) -> dict[str, Any]:
+def aggregate_record(record: StudyRecord, pooling: str) -> dict[str, Any]:
     """Return the fields that differ in the study with one row per subject."""
     if record.n_groups is None:
         raise ValueError("aggregate_groups requires subjects. Pass groups to compare.")
     subjects = get_subjects(record)
-    y = _aggregate_targets(record, subjects)
+    positive_index = get_positive_index(record)
+    check_pooling(pooling, record.classes)
+    if pooling == "max":
+        y = record.y[_find_top_rows(record.y == positive_index, subjects)]
+    else:
+        y = _aggregate_targets(record, subjects)
     test_subjects = [subjects[rows] for rows in record.test_indices]
     test_indices = [np.unique(codes) for codes in test_subjects]
     # Only the number of training rows is stored, so subjects are counted in proportion to it.
     train_sizes = [
-        train_size / (len(subjects) - len(rows)) * (len(y) - len(codes))
+        train_size / max(len(subjects) - len(rows), 1) * (len(y) - len(codes))
         for train_size, rows, codes in zip(
             record.train_sizes, test_subjects, test_indices, strict=True
         )
@@ -31,8 +40,13 @@ def aggregate_record(record: StudyRecord) -> dict[str, Any]:
     fits = {}
     for name, row_fits in record.fits.items():
         uses_votes = not record.is_regression and not all(map(predicts_top_score, row_fits))
+        pool: Callable[[Fit, Array], Fit] = (
+            partial(pool_maximum, positive_index=positive_index)
+            if pooling == "max"
+            else partial(pool_mean, classes=record.classes, uses_votes=uses_votes)
+        )
         fits[name] = [
-            fit if fit.error else aggregate_fit(fit, codes, record.classes, uses_votes)
+            fit if fit.error else pool(fit, codes)
             for fit, codes in zip(row_fits, test_subjects, strict=True)
         ]
     return {
@@ -41,7 +55,31 @@ def aggregate_record(record: StudyRecord) -> dict[str, Any]:
         "test_indices": test_indices,
         "train_sizes": np.ceil(np.round(train_sizes, 6)).astype(int),
         "fits": fits,
+        "pooling": record.pooling or pooling,
     }
+
+
+def check_pooling(pooling: Any, classes: Array | None) -> None:
+    """Raise ValueError unless `pooling` names a rule that applies to `classes`."""
+    check_choice(pooling, "pooling", ("mean", "max"))
+    if pooling == "max" and (classes is None or len(classes) != 2):
+        found = "a regression" if classes is None else f"the classes {classes.tolist()}"
+        raise ValueError(f"pooling='max' requires two classes, got {found}. Use pooling='mean'.")
+
+
+def pool_maximum(fit: Fit, subjects: Array, positive_index: Any) -> Fit:
+    """Return `fit` with each subject's most positive prediction and scores, in sorted order."""
+    arrays = dict(fit.arrays)
+    for key in arrays.keys() & PREDICTION_KEYS:
+        values = arrays[key]
+        positivity = values == positive_index if key == "predicted" else values[:, positive_index]
+        arrays[key] = values[_find_top_rows(positivity, subjects)]
+    return replace(fit, arrays=arrays)
+
+
+def _find_top_rows(values: Array, subjects: Array) -> Array:
+    """Return the index of each subject's row with the highest value."""
+    return np.lexsort([values, subjects])[np.unique(subjects, return_counts=True)[1].cumsum() - 1]
 
 
 def _aggregate_targets(record: StudyRecord, subjects: Array) -> Array:
@@ -56,7 +94,8 @@ def _aggregate_targets(record: StudyRecord, subjects: Array) -> Array:
             descriptions.append(f"{name} has {labels.tolist()}")
         raise ValueError(
             f"aggregate_groups requires one value of y per subject, but {len(conflicts)} "
-            f"subject(s) of groups have several: {'; '.join(descriptions)}."
+            f"subject(s) of groups have several: {'; '.join(descriptions)}. With two classes, "
+            "pooling='max' makes a subject positive if any of its rows is."
         )
     return y
 
@@ -72,7 +111,7 @@ def predicts_top_score(fit: Fit) -> bool:
     return bool((predicted_scores == scores.max(axis=1)).all())
 
 
-def aggregate_fit(fit: Fit, subjects: Array, classes: Array | None, uses_votes: bool) -> Fit:
+def pool_mean(fit: Fit, subjects: Array, classes: Array | None, uses_votes: bool) -> Fit:
     """Return `fit` with one prediction per distinct code in `subjects`, in sorted order."""
     _, inverse, row_counts = np.unique(subjects, return_inverse=True, return_counts=True)
 

@@ -1,6 +1,6 @@
 """Metrics as functions of sums over rows.
 
-`RowStatistics` maps one fit's predictions to an array of shape (n_rows, n_statistics, n_columns).
+`RowStatistics` maps a repeat's predictions to an array of shape (n_rows, n_statistics, n_columns).
 Its sums over any rows give their score, and a subtraction leaves out a fold or a group. That keeps
 the jackknife linear in the number of rows, where `sklearn.metrics` would make it quadratic.
 """
@@ -19,12 +19,15 @@ _MIN_DENOMINATOR = 1e-11
 
 
 class Predictions(NamedTuple):
-    """One fit's output on its test rows."""
+    """The output of one repeat's fits on their test rows."""
 
     y: Array
     predicted: Array
     probabilities: Array | None
     decision_values: Array | None
+    #: ROC AUC pairs the rows of one fold, except those that share a code in `pair_groups`.
+    folds: Array
+    pair_groups: Array | None
 
 
 class Target(NamedTuple):
@@ -63,6 +66,7 @@ class Metric:
     #: Maps the sums and the columns' ratios to the score.
     combine: Callable[[Array, Array], Array] = _get_mean_ratio
     is_greater_better: bool = True
+    bounds: tuple[float, float] = (0, 1)
 
     def compute_score(self, sums: Array, full_sums: Array | None = None) -> Array:
         """Score sums of shape (..., n_statistics, n_columns).
@@ -117,27 +121,42 @@ def _compute_mcc(sums: Array, recalls: Array) -> Array:
 def _compute_auc_statistics(rows: Predictions, target: Target) -> Array:
     """Return DeLong's placement values, in one column per class and side (the class, the rest).
 
-    The weights of each column add up to 1, so pooling averages the AUCs of the fits.
+    A column's weights add up to 1 in each fold that has a pair, so pooling averages their AUCs.
     """
     scores = rows.decision_values if rows.probabilities is None else rows.probabilities
     statistics = np.zeros((len(rows.y), 2, 2 * len(target.scored_classes)))
     if scores is None:
         return statistics
     for index, label in enumerate(target.scored_classes):
+        ranks = np.unique(scores[:, label], return_inverse=True)[1]
         is_positive = rows.y == label
-        if is_positive.all() or not is_positive.any():
-            continue
-        for column, is_member, sign in (
-            (2 * index, is_positive, 1),
-            (2 * index + 1, ~is_positive, -1),
-        ):
-            values = sign * scores[:, label]
-            others = np.sort(values[~is_member])
-            members = values[is_member]
-            double_ranks = others.searchsorted(members) + others.searchsorted(members, "right")
-            statistics[is_member, 0, column] = 1 / len(members)
-            statistics[is_member, 1, column] = double_ranks / (2 * len(others) * len(members))
-    return statistics * np.nan if np.isnan(scores).any() else statistics
+        counts = _count_pairs(ranks, is_positive, rows.folds)
+        if rows.pair_groups is not None:
+            blocks = rows.pair_groups * (rows.folds.max() + 1) + rows.folds
+            counts -= _count_pairs(ranks, is_positive, blocks)
+        pair_counts = np.bincount(rows.folds, counts[:, 0] * is_positive)[rows.folds]
+        columns = 2 * index + ~is_positive
+        statistics[np.arange(len(ranks)), :, columns] = counts / pair_counts.clip(min=1)[:, None]
+    statistics[np.isin(rows.folds, rows.folds[np.isnan(scores).any(axis=1)])] = np.nan
+    return statistics
+
+
+def _count_pairs(ranks: Array, is_positive: Array, blocks: Array) -> Array:
+    """Return each row's number of pairs with the other side of its block, and of concordant ones.
+
+    A tie counts as half a concordant pair.
+    """
+    offsets = blocks.astype(np.int64) * len(ranks)
+    counts = np.empty((len(ranks), 2))
+    for is_member, side_ranks in (is_positive, ranks), (~is_positive, len(ranks) - 1 - ranks):
+        keys = offsets + side_ranks
+        others = np.sort(keys[~is_member])
+        starts = others.searchsorted(offsets[is_member])
+        counts[is_member, 0] = others.searchsorted(offsets[is_member] + len(ranks)) - starts
+        members = keys[is_member]
+        double_ranks = others.searchsorted(members) + others.searchsorted(members, "right")
+        counts[is_member, 1] = double_ranks / 2 - starts
+    return counts
 
 
 def _compute_brier_statistics(rows: Predictions, target: Target) -> Array:
@@ -185,16 +204,23 @@ CLASSIFICATION_METRICS = {
     "f1": Metric(
         _make_rate_statistics(lambda true, predicted: (true / 2 + predicted / 2, true & predicted))
     ),
-    "mcc": Metric(_compute_confusion_statistics, _compute_mcc),
+    "mcc": Metric(_compute_confusion_statistics, _compute_mcc, bounds=(-1, 1)),
     "brier": Metric(_compute_brier_statistics, is_greater_better=False),
 }
 REGRESSION_METRICS = {
-    "r2": Metric(_compute_r2_statistics, _compute_r2),
-    "rmse": Metric(_compute_squared_errors_statistics, _compute_rmse, is_greater_better=False),
-    "mae": Metric(_compute_absolute_errors_statistics, is_greater_better=False),
+    "r2": Metric(_compute_r2_statistics, _compute_r2, bounds=(-np.inf, 1)),
+    "rmse": Metric(
+        _compute_squared_errors_statistics,
+        _compute_rmse,
+        is_greater_better=False,
+        bounds=(0, np.inf),
+    ),
+    "mae": Metric(_compute_absolute_errors_statistics, is_greater_better=False, bounds=(0, np.inf)),
 }
 METRICS = CLASSIFICATION_METRICS | REGRESSION_METRICS
 DEFAULT_CLASSIFICATION_METRICS = tuple(CLASSIFICATION_METRICS)[:5]
+#: The metrics that are defined for one class against the rest.
+CLASS_METRICS = "sensitivity", "specificity", "roc_auc", "ppv", "npv", "f1", "brier"
 #: Fields of `Fit` that tables treat like metrics. Lower is better.
 FIT_METRICS = "loss", "fit_time"
 

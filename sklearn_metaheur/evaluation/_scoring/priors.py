@@ -16,23 +16,26 @@ from ..._utils.types import Array
 _MAX_PRIOR_BIAS = 0.01
 #: From sampling a class by its training proportion, to predicting the most frequent class.
 _PRIOR_EXPONENTS = 1, 4, 16, 1e9
+#: The resolution of the search for the smallest sufficient subsampling.
+_STEP_COUNT = 100
 
 
-def compute_prior_bias(labels: Array, test_indices: list[Array]) -> float:
+def count_classes(labels: Array, row_sets: list[Array], class_count: int) -> Array:
+    """Return the number of rows of each class index (columns) in each of `row_sets` (rows)."""
+    return np.array([np.bincount(labels[rows], minlength=class_count) for rows in row_sets])
+
+
+def compute_prior_bias(train_counts: Array, test_counts: Array) -> float:
     """Return how far below chance a classifier scores if it follows the training proportions.
 
-    `labels` are class indices. Each fit trains on all rows outside its test fold, and predicts
-    class k with a probability proportional to a power of k's count. The worst power counts.
-    Classes that some training set lacks, or that no fold tests, are ignored.
+    The arguments are from `count_classes`. Each fit predicts class k with a probability
+    proportional to a power of k's training count. The worst power counts. Classes that some
+    training set lacks, or that no fold tests, are ignored.
     """
-    class_sizes = np.bincount(labels)
-    test_counts = np.array(
-        [np.bincount(labels[rows], minlength=len(class_sizes)) for rows in test_indices]
-    )
-    is_included = (test_counts < class_sizes).all(axis=0) & test_counts.any(axis=0)
+    is_included = train_counts.all(axis=0) & test_counts.any(axis=0)
     if is_included.sum() < 2:
         return 0.0
-    log_counts = np.log((class_sizes - test_counts)[:, is_included])
+    log_counts = np.log(train_counts[:, is_included])
     shares = test_counts[:, is_included] / test_counts[:, is_included].sum(axis=0)
     recall_sum = min(
         (softmax(exponent * log_counts, axis=1) * shares).sum() for exponent in _PRIOR_EXPONENTS
@@ -43,8 +46,8 @@ def compute_prior_bias(labels: Array, test_indices: list[Array]) -> float:
 class EqualPriorSplitter:
     """Wraps a splitter, and subsamples its training sets if their proportions cause a bias.
 
-    Each training set then keeps the most rows that have the overall class proportions. The
-    test folds are unchanged.
+    The training sets move towards the overall class proportions only until the bias is at most
+    `_MAX_PRIOR_BIAS`. The test folds are unchanged.
     """
 
     def __init__(self, splitter: Any, seed: int) -> None:
@@ -59,22 +62,29 @@ class EqualPriorSplitter:
         """Yield the training and test indices of each fold."""
         splits = list(self.splitter.split(X, y, groups))
         labels = np.unique(y, return_inverse=True)[1]
-        is_biased = compute_prior_bias(labels, [test for _, test in splits]) > _MAX_PRIOR_BIAS
+        class_sizes = np.bincount(labels)
+        train_counts, test_counts = (
+            count_classes(labels, list(row_sets), len(class_sizes))
+            for row_sets in zip(*splits, strict=True)
+        )
+        surplus = train_counts - _compute_proportional_counts(train_counts, class_sizes)
+        for fraction in np.linspace(0, 1, _STEP_COUNT + 1):
+            drop_counts = (fraction * surplus).round().astype(int)
+            if compute_prior_bias(train_counts - drop_counts, test_counts) <= _MAX_PRIOR_BIAS:
+                break
         rng = np.random.default_rng(self.seed)
-        for train, test in splits:
-            yield (_subsample_rows(train, labels, rng) if is_biased else train), test
+        for (train, test), counts in zip(splits, drop_counts, strict=True):
+            dropped = [
+                rng.permutation(train[labels[train] == label])[:count]
+                for label, count in enumerate(counts)
+            ]
+            yield train[~np.isin(train, np.concatenate(dropped))], test
 
 
-def _subsample_rows(rows: Array, labels: Array, rng: np.random.Generator) -> Array:
-    """Return the largest subset of `rows` with the class proportions of `labels`."""
-    class_sizes = np.bincount(labels)
-    counts = np.bincount(labels[rows], minlength=len(class_sizes))
-    fraction = (counts / class_sizes)[counts > 0].min()
-    targets = (fraction * class_sizes).round(9)
+def _compute_proportional_counts(train_counts: Array, class_sizes: Array) -> Array:
+    """Return the class counts of each training set's largest subset with overall proportions."""
+    fractions = np.where(train_counts, train_counts / class_sizes, 1).min(axis=1, keepdims=True)
+    targets = (fractions * class_sizes).round(9)
     # Rounding the largest class up and the others down keeps the majority class in every fold.
     targets = np.where(class_sizes == class_sizes.max(), np.ceil(targets), np.floor(targets))
-    kept = [
-        rng.permutation(rows[labels[rows] == label])[: max(int(target), 1)]
-        for label, target in enumerate(targets)
-    ]
-    return np.sort(np.concatenate(kept))
+    return np.minimum(targets.clip(min=1), train_counts)

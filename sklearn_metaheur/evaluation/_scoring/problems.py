@@ -7,10 +7,11 @@ from scipy import stats
 
 from ..._utils.types import Array
 from .._fit import Fit
-from .._statistics import corrected_ttest, holm, round_significand
+from .._statistics import compute_differences, holm, round_significand
 from .metrics import FIT_METRICS, average_defined
-from .record import StudyRecord, compute_scores, compute_test_train_ratio
-from .significance import run_pairwise_tests
+from .record import StudyRecord, compute_scores, make_design
+from .significance import run_pairwise_tests, run_ttest
+from .uncertainty import estimate_from_folds
 
 ProblemResult = StudyRecord | dict[str, list[Fit]]
 
@@ -66,11 +67,12 @@ def run_problem_tests(result: ProblemResult, metric: str, reference: str) -> lis
             directions[name] *= directions[name] * (statistic - len(first) * len(second) / 2) > 0
     elif metric in FIT_METRICS:
         values = _get_fit_values(result, metric)
-        ratio = compute_test_train_ratio(result)
+        design = make_design(result)
         for name in defined_names:
-            if len(values[name]) > 1 and np.isfinite(differences[name]):
-                test = corrected_ttest(values[reference], values[name], test_train_ratio=ratio)
-                pvalues[name] = test.pvalue
+            if design.fold_count > 1 and np.isfinite(differences[name]):
+                fold_values = compute_differences(values[reference], values[name])
+                uncertainty = estimate_from_folds(fold_values, design)
+                pvalues[name] = run_ttest(fold_values.mean(), uncertainty).pvalue
     elif defined_names:
         names = [name for name in result.names if name != reference]
         columns = run_pairwise_tests(result, metric, reference, "corrected-t")

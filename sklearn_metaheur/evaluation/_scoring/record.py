@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._utils.results import count_effective_folds, get_pair_groups, get_positive_index
 from ..._utils.types import Array
 from ..._utils.validation import check_choice
 from .._fit import Fit
@@ -16,10 +17,7 @@ from .metrics import (
     REGRESSION_METRICS,
     Target,
 )
-from .priors import compute_prior_bias
 from .scores import Design, Scores, get_class_scores
-
-_MIN_NOTABLE_BIAS = 0.02
 
 
 @dataclass(eq=False, repr=False)
@@ -35,10 +33,11 @@ class StudyRecord:
     seed: int
     descriptions: dict[str, str]
     fits: dict[str, list[Fit]]
-    # Pickles from 0.1.0 lack these fields, and read the class attributes instead.
+    # Pickles from earlier releases lack these fields, and read the class attributes instead.
     groups: Array | None = None
     group_names: Any = None
     class_names: Any = None
+    pooling: str | None = None
 
     @property
     def is_regression(self) -> bool:
@@ -106,6 +105,16 @@ class StudyRecord:
             is_tested[rows] = True
         return repeats
 
+    @cached_property
+    def tested_rows(self) -> Array:
+        """The sorted rows that are in at least one test fold."""
+        return np.unique(np.concatenate(self.test_indices))
+
+    @property
+    def is_external(self) -> bool:
+        """Whether the models were fitted elsewhere, and scored by `evaluate_models`."""
+        return not self.train_sizes.any()
+
     def pooled(self, name: str, folds: Iterable[int]) -> tuple[Array, Array, Array]:
         """Return the true and predicted class indices and the class scores of some folds.
 
@@ -126,19 +135,34 @@ class StudyRecord:
         return y, predicted, scores
 
 
-def compute_scores(record: StudyRecord, name: str, metric: str) -> Scores:
-    """Return the scores of one estimator, after validating `name` and `metric`."""
-    if record.is_regression:
-        target = Target(np.arange(0), np.arange(0), record.y.mean(), record.y.std() or 1.0)
-    elif record.pos_label is None:
-        target = Target(np.arange(len(record.classes)), np.arange(len(record.classes)))
-    else:
-        positive_index = record.classes.tolist().index(record.pos_label)
-        target = Target(np.arange(len(record.classes)), np.array([positive_index]))
+def compute_scores(
+    record: StudyRecord, name: str, metric: str, class_index: int | None = None
+) -> Scores:
+    """Return the scores of one estimator, for the class `class_index` against the rest if given."""
     return Scores(
-        Design(record.y, record.test_indices, record.repeats, target),
+        make_design(record, class_index),
         record.fits[check_choice(name, "name", record.fits)],
         check_choice(metric, "metric", record.available_metrics),
+    )
+
+
+def make_design(record: StudyRecord, class_index: int | None = None) -> Design:
+    """Return what scores need to know of the study."""
+    if record.is_regression:
+        target = Target(np.arange(0), np.arange(0), record.y.mean(), record.y.std() or 1.0)
+    else:
+        classes = np.arange(len(record.classes))
+        index = get_positive_index(record) if class_index is None else class_index
+        target = Target(classes, classes if index is None else classes[[index]])
+    return Design(
+        y=record.y,
+        test_indices=record.test_indices,
+        repeats=record.repeats,
+        target=target,
+        subjects=infer_subjects(record),
+        pair_groups=get_pair_groups(record),
+        fold_count=count_effective_folds(record),
+        train_sizes=record.train_sizes,
     )
 
 
@@ -164,17 +188,3 @@ def infer_subjects(record: StudyRecord) -> Array:
         codes[rows] += codes.max() + 1
         codes = np.unique(codes, return_inverse=True)[1]
     return codes
-
-
-def compute_fold_bias(record: StudyRecord) -> float:
-    """Return `compute_prior_bias` if it is notable and each fit used all other rows, else 0."""
-    test_sizes = [len(rows) for rows in record.test_indices]
-    if record.is_regression or (record.train_sizes + test_sizes != len(record.y)).any():
-        return 0.0
-    bias = compute_prior_bias(record.y, record.test_indices)
-    return bias if bias > _MIN_NOTABLE_BIAS else 0.0
-
-
-def compute_test_train_ratio(record: StudyRecord) -> float:
-    """Return the number of test rows per training row."""
-    return sum(map(len, record.test_indices)) / int(record.train_sizes.sum())
