@@ -112,7 +112,12 @@ def _check_no_missing_values(labels: Any, name: str) -> None:
     if hasattr(labels, "isna"):
         missing = bool(np.asarray(labels.isna()).any())
     else:
-        values = np.asarray(labels)
-        missing = values.dtype == object and any(value is None for value in values.flat)
+        # In a list of strings, NumPy would convert NaN to "nan".
+        values = np.asarray(labels, object if isinstance(labels, list | tuple) else None)
+        missing = values.dtype == object and any(map(_is_missing, values.flat))
     if missing:
         raise ValueError(f"{name} has missing values (NaN or None). Drop those rows.")
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or type(value).__name__ == "NAType" or value != value

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._utils.results import get_positive_index, select_probabilistic_estimators
 from .._utils.validation import (
@@ -20,7 +19,7 @@ from ._scoring.intervals import Interval, compute_interval
 from ._scoring.metrics import CLASS_METRICS
 from ._scoring.record import compute_scores, get_subjects
 from ._scoring.significance import run_pairwise_tests
-from ._scoring.subgroups import select_rows
+from ._scoring.subgroups import has_enough_pairs, select_rows
 
 Metrics = str | Iterable[str] | None
 
@@ -74,7 +73,7 @@ class InferenceMixin:
         return self._tabulate_intervals(intervals, has_class_level=per_class)
 
     def summarize_subgroups(
-        self: Any, labels: ArrayLike, metrics: Metrics = None, *, confidence_level: float = 0.95
+        self: Any, labels: Any, metrics: Metrics = None, *, confidence_level: float = 0.95
     ) -> Any:
         """Return the scores and their intervals within each site, sex or other subgroup.
 
@@ -84,7 +83,7 @@ class InferenceMixin:
         ----------
         labels : array-like of shape (n_samples,)
             Each row's subgroup, in the order of `y`. After :meth:`aggregate_groups`, the rows
-            are the subjects of `group_names`.
+            are the subjects of `group_names`, and a Series of those is aligned by its index.
         metrics : str or sequence of str, default=None
             None means those of `summary`.
         confidence_level : float, default=0.95
@@ -95,7 +94,8 @@ class InferenceMixin:
         DataFrame
             Indexed by (subgroup, estimator, metric): `estimate`, `lower`, `upper`, and the
             numbers of tested rows and subjects, `n_rows` and `n_subjects`. A score that needs
-            a class which the subgroup lacks is NaN. A subgroup without a tested row is omitted.
+            a class which the subgroup lacks is NaN, and so is ROC AUC if the folds leave fewer
+            pairs than rows. A subgroup without a tested row is omitted.
 
         See Also
         --------
@@ -111,6 +111,9 @@ class InferenceMixin:
         >>> result.summarize_subgroups(X[:, 1], "r2")["n_rows"].tolist()  # by sex
         [235, 207]
         """
+        is_aggregated = self.pooling is not None and self.group_names is not None
+        if is_aggregated and hasattr(labels, "loc") and set(labels.index) == set(self.group_names):
+            labels = labels.loc[[self.group_names[code] for code in self.groups]]
         codes = check_groups(labels, len(self.y), "labels")
         names = list_group_names(labels, codes)
         metrics = self._check_metrics(metrics)
@@ -118,6 +121,8 @@ class InferenceMixin:
         for code in np.unique(codes[self.tested_rows]):
             part = select_rows(self, codes == code)
             table = part.compute_confidence_intervals(metrics, confidence_level=confidence_level)
+            if not (self.is_regression or has_enough_pairs(part)):
+                table.loc[table.index.get_level_values("metric") == "roc_auc"] = np.nan
             subject_count = len(np.unique(part.groups[part.tested_rows]))
             counts = len(part.tested_rows), subject_count
             parts += [(names[code], *key, *values, *counts) for key, *values in table.itertuples()]
@@ -145,7 +150,8 @@ class InferenceMixin:
             Indexed by (estimator, metric), or for more than two classes by (estimator, class,
             metric): `estimate`, `lower` and `upper`. They are NaN for a classifier without
             probabilities. So is the slope of predictions that are constant, or that separate
-            the outcomes perfectly, and the ratio for a target with negative values.
+            the outcomes perfectly, the ratio for a target with negative values, and whatever
+            probabilities of exactly 0 and 1, as from a full-grown tree, leave undefined.
 
         See Also
         --------

@@ -191,6 +191,9 @@ class BaseMetaheuristicMLP(
                 device=device,
                 pool=pool,
                 rng=rng,
+                shrinkage_factor=getattr(self, "shrinkage_", 1.0)
+                if is_warm and selects_alpha
+                else 1.0,
             )
             start = self._get_scaled_network(scaling) if is_warm else None
             result = trainer.train(validation, start)

@@ -89,7 +89,7 @@ class MetaheuristicMLPClassifier(ClassifierMixin, BaseMetaheuristicMLP):
         The fraction of rows to hold out.
     warm_start : bool, default=False
         Seed the search with the current network. Limits and records apply to each call;
-        the validation split and a chosen `alpha` stay the same.
+        the validation split, a chosen `alpha` and `shrinkage_` stay the same.
     callback : callable, default=None
         ``callback(intermediate_result)`` runs after each generation, with the lowest loss so
         far as `fun`, its standardized weights as `x`, `nit` and `nfev`. It may raise

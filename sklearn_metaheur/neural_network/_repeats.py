@@ -28,25 +28,46 @@ def count_observations(samples: WeightedSamples) -> WeightedSamples:
     _, cells, cell_sizes = np.unique(samples.feature_hashes[samples.index], False, True, True)
     # Copies share their target, so other targets prove that these features recur.
     is_recurring = cell_sizes[cells] > 1
-    probabilities = _estimate_probabilities(samples, cells)
+    columns = list(samples.X.T)
+    recurring_fraction = np.mean(cell_sizes > 1)
+    if recurring_fraction and samples.targets.dtype.kind == "f":
+        # Replicates of a measurement differ, so its value must also be able to recur by chance.
+        columns += list(samples.targets.T)
+        cells = np.arange(len(cells))
+        cell_sizes = np.ones_like(cells)
+        is_recurring = np.zeros(len(cells), bool)
+    probabilities = _estimate_probabilities(samples, columns, cells)
     if not (is_recurring.any() or probabilities.any()):
         return replace(samples, counts=np.ones_like(samples.counts))
     counts = samples.counts.astype(float)
     classes = samples.classes
-    is_dense = _MAX_EXCESS_FREQUENCY * probabilities.sum() >= 1
-    if is_dense and not is_recurring.any() and (weights == weights.round()).all():
-        counts = weights  # new rows fall into known cells, whose targets have never varied
+    # The probability that a new row falls into a known cell.
+    coverage = max((probabilities / cell_sizes[cells]).sum(), np.mean(cell_sizes > 1))
+    is_dense = _MAX_EXCESS_FREQUENCY * coverage >= 1
+    if is_dense and not recurring_fraction and (weights == weights.round()).all():
+        counts = weights  # the known cells' targets have never varied
     else:
         for label in np.unique(classes):  # a factor on a whole class is no evidence
             is_member = classes == label
             if (multiples := _divide_by_common_unit(weights[is_member])) is not None:
                 counts[is_member] = multiples
+        # More draws per row would have filled the empty cells, and varied the others' targets.
+        filled = min(coverage, recurring_fraction) if is_recurring.any() else coverage
+        max_mean_count = -np.log1p(-filled) / filled if filled < 1 - 1e-9 else np.inf
+        if is_dense:
+            for label in np.unique(classes):
+                members = counts[classes == label]
+                unit = np.clip(members.mean() / max_mean_count, 1, members.min())
+                counts[classes == label] = members / unit
+        else:
+            mean_counts = np.bincount(classes, counts)[classes] / np.bincount(classes)[classes]
+            counts /= np.maximum(mean_counts / max_mean_count, 1)
     counts = counts.clip(max=_MAX_COUNT)
-    limits = np.where(is_recurring, counts, _MAX_EXCESS_FREQUENCY * counts.sum() * probabilities)
-    return replace(samples, counts=np.minimum(counts, limits).clip(min=1).astype(np.int64))
+    limits = np.where(is_recurring, np.inf, _MAX_EXCESS_FREQUENCY * counts.sum() * probabilities)
+    return replace(samples, counts=np.minimum(counts + 1e-6, limits).clip(min=1).astype(np.int64))
 
 
-def _estimate_probabilities(samples: WeightedSamples, cells: Array) -> Array:
+def _estimate_probabilities(samples: WeightedSamples, columns: list[Array], cells: Array) -> Array:
     """Return the probability of each row's features if the columns were independent.
 
     A value that only one cell has is one of all the values that the column's resolution allows.
@@ -55,7 +76,7 @@ def _estimate_probabilities(samples: WeightedSamples, cells: Array) -> Array:
     fractions = samples.weights / samples.weights.sum()
     first_rows = np.unique(cells, return_index=True)[1]
     probabilities = np.ones(len(cells))
-    for column in samples.X.T:
+    for column in columns:
         levels, codes = np.unique(column[samples.index], return_inverse=True)
         frequencies = np.bincount(codes, fractions)
         if len(levels) > 2:

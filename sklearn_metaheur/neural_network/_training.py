@@ -70,12 +70,17 @@ class Trainer:
     device: Device
     pool: WorkerPool
     rng: np.random.Generator
+    #: The factor by which a warm start has been shrunk, and the result is to be.
+    shrinkage_factor: float = 1.0
     #: The layout of the search, once `train` has chosen it.
     layout: Layout = field(init=False)
     _shrinkage: Shrinkage | None = field(init=False, default=None)
 
     def train(self, validation: WeightedSamples | None, start: Network | None) -> TrainingResult:
         """Search on the task's rows, and monitor the loss on any `validation` rows."""
+        if self.shrinkage_factor < 1:
+            center = compute_constant_outputs(self.task.samples, self.task.head, self.scaling)
+            self._shrinkage = Shrinkage(self.shrinkage_factor, center)
         objective = self._build_objective(self.task.samples, start)
         layout = self.layout = objective.network.layout
         validate = self._build_validator(validation, objective.network) if validation else None
@@ -174,9 +179,12 @@ class Trainer:
         if self.optimizer.uses_gradient:
             gain = compute_descent_gain(layout, self.activation)
             perturbation = build_perturbation(layout, self.activation)
+        point = layout.encode(start) if start else None
+        if point is not None and self.shrinkage_factor < 1 and self._shrinkage:
+            point = self._shrinkage._replace(factor=1 / self.shrinkage_factor).apply(point, layout)
         return Space(
             *build_box(layout, bound),
-            start=start and layout.encode(start),
+            start=point,
             sample_distribution=partial(sample_initial_distribution, layout, gain),
             structural_count=layout.gene_count - layout.parameter_count,
             initial_fraction=1.0 if self.weight_bound else DEFAULT_INITIAL_FRACTION,

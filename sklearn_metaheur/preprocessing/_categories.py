@@ -43,15 +43,22 @@ class CategoricalColumn(NamedTuple):
             return labels
         known_text = import_pandas().Series(known, dtype=cells.text.dtype)
         known_values = parse_plain_numbers(known_text)
+        if is_parsed and np.isnan(known_values).all():
+            raise ValueError(
+                f"Column {cells.name!r} held text such as {known[0]!r} during fit, but now holds "
+                f"numbers or booleans such as {labels[0]}. Use the same labels in both."
+            )
+        known_keys = known_text.str.casefold()
         for index, value in enumerate(parse_plain_numbers(cells.text)):
             if is_parsed or labels[index] not in known:
-                matches = known_text[known_values == value].tolist()
-                if len(matches) > 1:
+                is_match = (known_values == value) | (known_keys == labels[index].casefold())
+                matches = known_text[is_match].tolist()
+                if len(matches) > 1 and is_parsed | np.isfinite(value):
                     raise ValueError(
                         f"Column {cells.name!r} contains {labels[index]}, which matches each of "
                         f"the categories {matches}. Read the column as text, with dtype=str."
                     )
-                labels[index] = matches[0] if matches else labels[index]
+                labels[index] = matches[0] if len(matches) == 1 else labels[index]
         return labels
 
 

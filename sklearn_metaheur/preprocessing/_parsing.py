@@ -16,10 +16,12 @@ from .._utils.types import Array
 _ASCII_FORMS = {ord("−"): ord("-")} | {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _CURRENCY = "[$¢-¥₠-₿]"
 _NUMBER_PATTERN = (
-    rf"^(?P<bound>[<>]=?|[≤≥])?\s*(?P<sign>[-+]?)(?P<currency>{_CURRENCY}?)\s*"
+    rf"^(?P<bound>[<>]=?|[≤≥])?\s*(?P<sign>[-+]?)"
+    # Letters are a currency only before a sign or a price, since an identifier may have them too.
+    rf"(?P<currency>[A-Z]{{0,2}}{_CURRENCY}|[A-Z]{{3}}(?= [\d.,']+[.,]\d\d$))?\s*"
     r"(?P<digits>[-+]?(?:[.,]?\d+)(?:[.,]\d+|[\s'’]\d{3})*\.?(?:[eE][-+]?\d+)?)"
     # An attached capital letter, as in "17B", is part of a code and not a unit.
-    rf"(?P<unit>\s*(?:[a-zµμ°%‰]|{_CURRENCY})\S*|\s+(?:[^\W\d]|[/×]|10\^)\S*)?$"
+    rf"(?P<unit>\s*(?:[a-zµμ°%‰]|{_CURRENCY})\S*|\s+(?:[^\W\d]|[/×]|10[*^])\S*)?$"
 )
 # A ratio or a pair of numbers, and the notations for a negative number that have other uses.
 _AMBIGUOUS_NUMBER_PATTERN = r"\d{1,3}\s*/\s*\d{1,3}|\(\W?\d[\d.,]*\)|\d[\d.,]*-"
@@ -99,6 +101,8 @@ def parse_numbers(text: Any) -> Readings:
 def parse_dates(text: Any) -> Readings:
     """Read dates as days since 1970. A year of two digits is ambiguous."""
     pd = import_pandas()
+    text = text.str.replace(r"^[A-Za-z]+day,? |(?<=\d\.) (?=\d)", "", regex=True)
+    text = text.str.replace(r"(?<=[A-Za-z]\d{4}):", " ", regex=True)  # between date and time
     fields = text.str.extract(_YEAR_LAST_PATTERN).astype(float)
     is_year_last = fields[0].notna()
     has_one_order = text.str.fullmatch(_YEAR_FIRST_PATTERN) | text.str.fullmatch(
@@ -119,9 +123,16 @@ def parse_dates(text: Any) -> Readings:
 
 def parse_durations(text: Any) -> Readings:
     """Read durations and times of day, such as "2 days 03:15:00" or "14:30", as days."""
+    pd = import_pandas()
+    clock_times = text.where(text.str.fullmatch(r"(?i)\d\d?(?::\d\d){1,2} ?[ap]m"))
+    clock_times = pd.to_datetime(clock_times, format="mixed", errors="coerce")
     text = text.where(text.str.fullmatch(_DURATION_PATTERN))
+    field_counts = text.str.count(":") + 1
     text = text.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
-    days = convert_to_days(import_pandas().to_timedelta(text, errors="coerce"), "duration")
+    durations = pd.to_timedelta(text, errors="coerce")
+    days = convert_to_days(durations.fillna(clock_times - clock_times.dt.normalize()), "duration")
+    if (field_counts == 3).any():  # beside "1:15:00", "45:00" may be minutes and seconds
+        days = np.where(field_counts == 2, np.inf, days)
     return _make_unitless_readings("duration", np.tile(days, (2, 1)))
 
 

@@ -28,7 +28,8 @@ class TabularEncoder(TransformerMixin, BaseEstimator):
       Two categories become one feature of -1 and 1. With more, each of the 100 most frequent
       gets an indicator if it has 3 training rows, so identifiers and free text get none.
       A missing value is a category, and a rare or unseen category is all zeros. Surrounding
-      spaces and Unicode normalization forms are ignored, and 1 matches "01".
+      spaces and Unicode normalization forms are ignored. After `fit`, 1 matches "01", and "male"
+      matches "Male".
 
     The features are scaled for a model with an L2 penalty, so do not standardize them again.
     `transform` selects a DataFrame's columns by name. Needs the ``study`` extra.

@@ -3,16 +3,19 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy import stats
 from sklearn import metrics
 from sklearn.datasets import make_classification
+from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import LeaveOneGroupOut, RepeatedStratifiedKFold
 from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_metaheur.evaluation import Comparison, compare, evaluate_models
 
@@ -122,3 +125,39 @@ def test_one_subject_gives_no_bound_on_an_error():
     result = compare({"ridge": Ridge()}, X[:30], X[:30, 0], groups=GROUPS[:30], cv=5)
     table = result.summarize_subgroups(GROUPS[:30], "mae")
     assert (table[["lower", "upper"]] == [0, np.inf]).all(axis=None)
+
+
+def test_models_that_never_differ_or_always_do_get_an_interval_with_a_width():
+    features, labels = np.zeros((12, 1)), np.arange(12) < 4
+    models = {
+        name: DummyClassifier(strategy="constant", constant=int(value)).fit(features, labels)
+        for name, value in {"all": True, "same": True, "none": False}.items()
+    }
+    tests = evaluate_models(models, features, labels).test("sensitivity")
+    assert tests["difference"].tolist() == [0, 1]
+    assert (tests["upper"] - tests["lower"] > 0.9).all()
+
+
+def test_probabilities_of_zero_and_one_have_no_calibration_line():
+    rng = np.random.default_rng(0)
+    features, labels = rng.normal(size=(200, 2)), rng.integers(2, size=200)
+    tree = DecisionTreeClassifier(random_state=0).fit(features[:100], labels[:100])
+    table = evaluate_models({"tree": tree}, features[100:], labels[100:]).compute_calibration()
+    expected = labels[100:].sum() / tree.predict(features[100:]).sum()
+    np.testing.assert_allclose(table["estimate"], [np.nan, np.nan, expected])
+
+
+def test_subgroups_follow_the_index_of_subjects_and_need_enough_pairs():
+    names = np.array([f"P{index}" for index in range(60)])
+    labels = np.arange(120) // 2 % 2
+    features = np.random.default_rng(0).normal(size=(120, 2)) + labels[:, None]
+    study = compare(
+        {"bayes": GaussianNB()}, features, labels, groups=names.repeat(2), cv=10, random_state=0
+    ).aggregate_groups()
+    sites = pd.Series(np.arange(60) // 12, names)
+    table = study.summarize_subgroups(sites, ["accuracy", "roc_auc"])
+    expected = study.summarize_subgroups(sites[study.group_names].tolist(), ["accuracy", "roc_auc"])
+    assert table.equals(expected)
+    assert table["estimate"].isna().tolist() == [False, True] * 5
+    with pytest.raises(ValueError, match="labels has missing values"):
+        study.summarize_subgroups(["north"] * 59 + [np.nan])

@@ -107,3 +107,19 @@ def test_probabilities_on_noise_are_nearly_constant():
         model = Classifier(random_state=seed).fit(rng.normal(size=(60, 6)), np.arange(60) % 2)
         losses.append(-model.predict_log_proba(rng.normal(size=(500, 6))).mean())
     assert np.mean(losses) < np.log(2) + 0.02
+
+
+def test_rounded_survey_weights_and_oversampling_add_no_observations():
+    rng = np.random.default_rng(0)
+    y = rng.random(400) < 0.1
+    assert count_rows(rng.integers(5, size=(400, 6)), y, rng.lognormal(7, 0.5, 400).round()) < 480
+    rows = np.r_[np.arange(400), rng.choice(np.flatnonzero(y), 320)]
+    assert count_rows(rng.integers(2, size=(400, 12))[rows], y[rows], np.ones(720)) < 420
+
+
+def test_warm_fit_keeps_the_shrinkage():
+    X = np.random.default_rng(0).normal(size=(60, 6))
+    model = Classifier(warm_start=True, random_state=0).fit(X, np.arange(60) % 2)
+    factor, expected = model.shrinkage_, model.predict_proba(X)
+    assert model.fit(X, np.arange(60) % 2).shrinkage_ == factor < 0.8
+    assert abs(model.predict_proba(X) - expected).max() < 0.05

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ..._utils.results import (
     count_effective_folds,
     get_metric_label,
@@ -40,7 +42,7 @@ _REFERENCES = {
 }
 _POOLING_SENTENCES = {
     "mean": "Each subject was scored once, by the mean of its rows' predictions, or by their "
-    "votes where an estimator's labels do not follow its highest score.",
+    "votes where an estimator's labels do not follow its highest score; the mean score broke ties.",
     "max": "Each subject was scored once: it was positive if any of its rows was, in the truth "
     "and in the prediction, and had the highest score of its rows.",
 }
@@ -103,6 +105,8 @@ def _iter_statistics(comparison: Comparison) -> Iterator[str]:
         )
     if has_subject_codes(comparison):
         yield "They were extended to the chance level wherever the t-interval included it."
+    if not np.ptp(comparison.y[comparison.tested_rows]):  # one class gives none of the following
+        return
     if len(comparison.names) > 1:
         yield (
             f"{get_metric_label(comparison.default_metric)} was compared between "

@@ -108,6 +108,8 @@ def create_interval_table(
     columns = format_interval_columns(intervals, names, metrics, decimals)
     sentences = [
         f"Scores on {describe_sample(comparison)}, from {describe_validation(comparison)}.",
+        f"Each subject's rows were pooled by their {comparison.pooling}."
+        * bool(comparison.pooling),
         describe_subsampling(comparison),
         _describe_intervals(comparison),
         describe_positive_class(comparison),

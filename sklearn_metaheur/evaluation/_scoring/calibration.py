@@ -48,10 +48,15 @@ def compute_calibration(
     is_constant = len(rows) > len(record.test_indices) and not any(
         map(np.ptp, np.split(x, fold_starts))
     )
+    # No slope or intercept moves a probability of 0 or 1; only its clipped value would move.
+    zero_count = is_binary * np.count_nonzero(predicted == _EPSILON)
+    one_count = is_binary * np.count_nonzero(predicted == 1 - _EPSILON)
+    has_slope = not is_constant and np.ptp(x) and zero_count + one_count < len(y)
+    has_intercept = not is_binary or one_count < y.sum() < len(y) - zero_count
     estimates = [
-        None if is_constant or not np.ptp(x) else _estimate_slope(x, y, is_binary),
-        _estimate_intercept(x, y, is_binary),
-        _estimate_ratio(predicted, y),
+        _estimate_slope(x, y, is_binary) if has_slope else None,
+        _estimate_intercept(x, y, is_binary) if has_intercept else None,
+        _estimate_ratio(predicted, y) if zero_count < len(y) else None,
     ]
     intervals = {}
     for metric, estimate in zip(CALIBRATION_METRICS, estimates, strict=True):

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, stdtr
+from scipy.special import ndtr, ndtri, stdtr
 
 from ..._utils.types import Array
 from ..._utils.validation import check_choice
@@ -12,6 +12,9 @@ from .._statistics import WilcoxonResult, compute_differences, compute_t_statist
 from .record import StudyRecord, compute_scores
 from .scores import Scores
 from .uncertainty import Uncertainty, estimate_uncertainty
+
+#: A smaller standard error of a bounded score is rounding error.
+_MIN_ERROR = 1e-12
 
 
 class DifferenceTest(NamedTuple):
@@ -69,9 +72,18 @@ def _compare_scores(scores: Scores, other: Scores, confidence_level: float) -> D
     if math.isnan(scores.mean - other.mean):
         return DifferenceTest()
     difference = compute_differences([scores.mean], [other.mean]).item()
-    test = run_ttest(difference, estimate_uncertainty(scores, other), confidence_level)
+    uncertainty = estimate_uncertainty(scores, other)
+    test = run_ttest(difference, uncertainty, confidence_level)
     minimum, maximum = scores.bounds
     span = maximum - minimum
+    if uncertainty.error < _MIN_ERROR and math.isfinite(span):
+        # Without any variance, the evidence is a sign test on the subjects that must differ.
+        step = span / uncertainty.subject_count
+        half_width = step * ndtri((1 + confidence_level) / 2) ** 2
+        lower = min(test.lower, difference - half_width)
+        upper = max(test.upper, difference + half_width)
+        pvalue = max(test.pvalue, float(2 * ndtr(-math.sqrt(abs(difference) / step))))
+        test = test._replace(lower=lower, upper=upper, pvalue=pvalue)
     return test._replace(lower=max(test.lower, -span), upper=min(test.upper, span))
 
 

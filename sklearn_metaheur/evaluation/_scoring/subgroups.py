@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._utils.types import Array
 from .._fit import PREDICTION_KEYS, Fit
+from .priors import count_classes
 from .record import StudyRecord, get_subjects
 
 
@@ -32,6 +33,13 @@ def select_rows[Record: StudyRecord](record: Record, is_selected: Array) -> Reco
         groups=groups,
         group_names=None,
     )
+
+
+def has_enough_pairs(record: StudyRecord) -> bool:
+    """Return False if the folds leave ROC AUC fewer pairs of different classes than rows."""
+    counts = count_classes(record.y, record.test_indices, len(record.classes))
+    pair_count = (counts.sum(axis=1) ** 2 - (counts**2).sum(axis=1)).sum() // 2
+    return len(counts) == 1 or pair_count >= len(record.tested_rows)
 
 
 def _select_predictions(fit: Fit, mask: Array) -> Fit:
