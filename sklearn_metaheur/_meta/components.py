@@ -46,7 +46,11 @@ def assign_seeds(value: Any, entropy: tuple[int, ...]) -> list[int]:
         component
         for component in iter_components(value)
         if getattr(component, "random_state", 0) is None
-        and (hasattr(component, "get_params") or getattr(component, "shuffle", True))
+        and (
+            "random_state" in component.get_params(deep=False)  # SVR has only the attribute
+            if hasattr(component, "get_params")
+            else getattr(component, "shuffle", True)
+        )
     ]
     seeds = generate_seeds(entropy, len(unseeded))
     for component, seed in zip(unseeded, seeds, strict=True):

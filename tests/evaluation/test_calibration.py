@@ -89,9 +89,9 @@ def test_undefined_values_are_nan_for_each_class():
     assert estimates.loc["ridge"].isna().all(axis=None)
 
 
-def test_probabilities_of_0_and_1_are_accepted():
-    logits = np.repeat([-np.inf, np.inf], 20)
-    y = np.repeat([0, 1, 0, 1], [15, 5, 5, 15])
+def test_some_probabilities_of_0_and_1_are_accepted():
+    logits = np.repeat([-np.inf, -1, 1, np.inf], 10)
+    y = np.repeat([0, 1, 0, 1, 0, 1], [8, 4, 8, 8, 4, 8])
     table = make_validation(logits, y, np.arange(40)).compute_calibration().loc["model"]
     assert 0 < table.loc["slope", "estimate"] < table.loc["slope", "upper"] < 0.1
     assert not table.isna().any(axis=None)

@@ -23,7 +23,7 @@ from sklearn.model_selection import (
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 
 from sklearn_metaheur import MetaheuristicMLPClassifier, MetaheuristicMLPRegressor
 from sklearn_metaheur.evaluation import Comparison, compare
@@ -225,3 +225,8 @@ def test_save_and_load_preserve_every_field(study, tmp_path):
     path.write_bytes(path.read_bytes()[:-99])
     with pytest.raises(ValueError, match="damaged"):
         Comparison.load(path)
+
+
+def test_random_state_that_is_no_parameter_is_left_alone():
+    features = np.arange(20.0)[:, None]
+    assert compare({"svr": SVR()}, features, features[:, 0], cv=2).fits["svr"][0].seeds == []
