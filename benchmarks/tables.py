@@ -1,4 +1,4 @@
-"""The real tables of the accuracy benchmarks: 58 for classification and 16 for regression.
+"""The real tables of the accuracy benchmarks: 62 for classification and 16 for regression.
 
 Sources:
 
@@ -7,11 +7,13 @@ Sources:
   them. They are from KEEL (Alcalá-Fdez et al. 2011) and the UCI Machine Learning Repository;
   sylva and ada are the forest cover and adult census tasks of the Agnostic Learning vs. Prior
   Knowledge challenge, and kc1 is from the PROMISE repository.
-- The other 21 are CSV files to add by hand, and none of them is held out. From UCI and KEEL:
-  blood_transfusion, dermatology, haberman, heart_cleveland, hepatitis, ionosphere, liver_bupa,
-  new_thyroid, parkinsons (grouped by subject), sonar, vertebral_3class, wisconsin_original and
-  yeast4; for regression airfoil, concrete and yacht. Also pima (Smith et al. 1988), mammography
-  (Woods et al. 1993), and knee_osteoporosis, glow500 and nhanes_osteoporosis (`docs/papers.md`).
+- The other 25 are CSV files to add by hand, and none of them is held out. From UCI and KEEL:
+  blood_transfusion, dermatology, ecoli, haberman, heart_cleveland, hepatitis, ionosphere, liver_bupa,
+  new_thyroid, parkinsons (grouped by subject), sonar, vertebral, vertebral_3class,
+  wisconsin_original and yeast4;
+  for regression airfoil, concrete and yacht. Also pima (Smith et al. 1988), mammography
+  (Woods et al. 1993), and bmd169, knee_osteoporosis with 2 and 3 classes, glow500 and
+  nhanes_osteoporosis (`docs/papers.md`).
 """
 
 from pathlib import Path
