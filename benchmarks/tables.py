@@ -8,12 +8,11 @@ Sources:
   sylva and ada are the forest cover and adult census tasks of the Agnostic Learning vs. Prior
   Knowledge challenge, and kc1 is from the PROMISE repository.
 - The other 25 are CSV files to add by hand, and none of them is held out. From UCI and KEEL:
-  blood_transfusion, dermatology, ecoli, haberman, heart_cleveland, hepatitis, ionosphere, liver_bupa,
-  new_thyroid, parkinsons (grouped by subject), sonar, vertebral, vertebral_3class,
-  wisconsin_original and yeast4;
-  for regression airfoil, concrete and yacht. Also pima (Smith et al. 1988), mammography
-  (Woods et al. 1993), and bmd169, knee_osteoporosis with 2 and 3 classes, glow500 and
-  nhanes_osteoporosis (`docs/papers.md`).
+  blood_transfusion, dermatology, ecoli, haberman, heart_cleveland, hepatitis, ionosphere,
+  liver_bupa, new_thyroid, parkinsons (grouped by subject), sonar, vertebral, vertebral_3class,
+  wisconsin_original and yeast4; for regression airfoil, concrete and yacht. Also pima (Smith et
+  al. 1988), mammography (Woods et al. 1993), the teaching set bmd169, and knee_osteoporosis with 2
+  and 3 classes, glow500 and nhanes_osteoporosis (`docs/papers.md`).
 """
 
 from pathlib import Path
