@@ -1,11 +1,10 @@
-"""DICOM Segmentations, whose frames highdicom locates.
+"""DICOM Segmentations.
 
-`highdicom.seg.Segmentation.get_volume` is not used: it refuses unevenly spaced frames and
-overlapping segments.
+highdicom is only the tests' reference: it requires pyjpegls, which has no wheel for Python 3.14,
+and its `get_volume` refuses unevenly spaced frames and overlapping segments.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import groupby
 from math import nan
 from pathlib import Path
@@ -13,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from ..._utils.optional_imports import import_optional_dependency
 from ..._utils.types import Array
 from .dicom_pixels import get_frame_item, read_dicom_frames
 from .overlay import overlay_masks
@@ -33,12 +31,7 @@ def open_segmentation(path: Path, dataset: Any) -> Scan:
     origins = None
     plane_indices = np.zeros(len(segments), int)
     if "ImagePositionPatient" in get_frame_item(dataset, 0, "PlanePositionSequence"):
-        spatial = import_optional_dependency("highdicom.spatial", "images")
-        dataset.setdefault("FrameOfReferenceUID", "")  # highdicom requires it, but reads no value
-        locate = partial(spatial.PixelToReferenceTransformer.for_image, dataset)
-        affines = LPS_TO_RAS @ [
-            locate(index + 1).affine[:, [2, 1, 0, 3]] for index in frame_indices
-        ]
+        affines = LPS_TO_RAS @ [_compute_frame_affine(dataset, index) for index in frame_indices]
         affine = affines[0]
         if not np.allclose(affines[..., :3], affine[:, :3], atol=1e-3):
             raise ValueError("its frames differ in orientation or pixel spacing.")
@@ -79,3 +72,16 @@ def open_segmentation(path: Path, dataset: Any) -> Scan:
         has_origin=affine is not None,
         frame_origins=origins,
     )
+
+
+def _compute_frame_affine(dataset: Any, index: int) -> Array:
+    """Return the matrix from (distance from the frame, row, column) to LPS coordinates."""
+    cosines = get_frame_item(dataset, index, "PlaneOrientationSequence").ImageOrientationPatient
+    row_spacing, column_spacing = get_frame_item(
+        dataset, index, "PixelMeasuresSequence"
+    ).PixelSpacing
+    position = get_frame_item(dataset, index, "PlanePositionSequence").ImagePositionPatient
+    column_axis, row_axis = np.array(cosines, float).reshape(2, 3)
+    normal = np.cross(column_axis, row_axis)
+    columns = normal, row_axis * row_spacing, column_axis * column_spacing, position
+    return np.vstack([np.array(columns, float).T, [0, 0, 0, 1]])
