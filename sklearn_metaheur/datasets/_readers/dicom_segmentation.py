@@ -77,9 +77,8 @@ def open_segmentation(path: Path, dataset: Any) -> Scan:
 def _compute_frame_affine(dataset: Any, index: int) -> Array:
     """Return the matrix from (distance from the frame, row, column) to LPS coordinates."""
     cosines = get_frame_item(dataset, index, "PlaneOrientationSequence").ImageOrientationPatient
-    row_spacing, column_spacing = get_frame_item(
-        dataset, index, "PixelMeasuresSequence"
-    ).PixelSpacing
+    measures = get_frame_item(dataset, index, "PixelMeasuresSequence")
+    row_spacing, column_spacing = measures.PixelSpacing
     position = get_frame_item(dataset, index, "PlanePositionSequence").ImagePositionPatient
     column_axis, row_axis = np.array(cosines, float).reshape(2, 3)
     normal = np.cross(column_axis, row_axis)
