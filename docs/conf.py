@@ -6,7 +6,7 @@ project, release, copyright = "sklearn-metaheur", __version__, "the sklearn-meta
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 html_theme = "furo"
 exclude_patterns = ["_build"]
-myst_heading_anchors = 2
+myst_heading_anchors = 3
 default_role = "literal"
 autodoc_typehints = "none"
 # scikit-learn documents its metadata routing itself.

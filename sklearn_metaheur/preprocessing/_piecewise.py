@@ -45,7 +45,7 @@ class PiecewiseLinearEncoder(TransformerMixin, BaseEstimator):
         The increasing bin edges of each column; empty for a column without bins.
     n_features_in_ : int
         The number of columns seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of str
         Their names, if all are strings.
 
     See Also

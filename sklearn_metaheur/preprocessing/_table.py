@@ -41,7 +41,7 @@ class TabularEncoder(TransformerMixin, BaseEstimator):
         has no features.
     n_features_in_ : int
         The number of columns seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of str
         Their names, if all are strings.
 
     See Also
