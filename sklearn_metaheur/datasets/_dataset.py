@@ -47,11 +47,11 @@ def load_dataset(
         first_scans, [rows_by_path[scan.path] for scan in first_scans], joins_subjects
     )
     stack = stack_samples(samples, options, has_masks)
+    image_rows = [rows_by_path[path] for path in stack.paths]
     target_names = None
     target = None
     if labeled_rows:
-        labels = [rows_by_path[path].label for path in stack.paths]
-        classes, target = np.unique(labels, return_inverse=True)
+        classes, target = np.unique([row.label for row in image_rows], return_inverse=True)
         target_names = classes.tolist()
     if columns is not None:
         row_indices = {row.file.path: index for index, row in enumerate(rows)}
@@ -59,7 +59,7 @@ def load_dataset(
     splits = None
     if "split" in field_names:
         split_index = field_names.index("split")
-        splits = np.array([rows_by_path[path].fields[split_index] for path in stack.paths])
+        splits = np.array([row.fields[split_index] for row in image_rows])
     has_groups = None not in groups
     return (Bunch if has_groups else BunchWithoutGroups)(
         images=stack.images,

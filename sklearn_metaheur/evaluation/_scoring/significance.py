@@ -57,15 +57,20 @@ def run_ttest(
     """Test a difference against 0. Its interval excludes 0 if and only if the test rejects.
 
     Subjects that agree by chance have no variance, so p is at least that of a sign test in
-    which all m subjects agree: z = sqrt(m).
+    which all subjects agree.
     """
     t = compute_t_statistic(difference, uncertainty.error)
-    min_pvalue = 2 * ndtr(-math.sqrt(uncertainty.subject_count))
+    min_pvalue = _compute_sign_test_pvalue(uncertainty.subject_count)
     pvalue = float(max(2 * stdtr(uncertainty.df, -abs(t)), min_pvalue))
     can_reject = min_pvalue < 1 - confidence_level
     half_width = uncertainty.compute_half_width(confidence_level) if can_reject else math.inf
     lower, upper = difference - half_width, difference + half_width
     return DifferenceTest(lower, upper, t, uncertainty.df, pvalue)
+
+
+def _compute_sign_test_pvalue(subject_count: float) -> float:
+    """Return the large-sample p-value of `subject_count` differences that all have one sign."""
+    return float(2 * ndtr(-math.sqrt(subject_count)))
 
 
 def _compare_scores(scores: Scores, other: Scores, confidence_level: float) -> DifferenceTest:
@@ -82,7 +87,7 @@ def _compare_scores(scores: Scores, other: Scores, confidence_level: float) -> D
         half_width = step * ndtri((1 + confidence_level) / 2) ** 2
         lower = min(test.lower, difference - half_width)
         upper = max(test.upper, difference + half_width)
-        pvalue = max(test.pvalue, float(2 * ndtr(-math.sqrt(abs(difference) / step))))
+        pvalue = max(test.pvalue, _compute_sign_test_pvalue(abs(difference) / step))
         test = test._replace(lower=lower, upper=upper, pvalue=pvalue)
     return test._replace(lower=max(test.lower, -span), upper=min(test.upper, span))
 
