@@ -140,9 +140,9 @@ def _count_values(cells: Cells, is_valid: Array) -> int:
 def _find_unit(readings: Readings, cells: Cells) -> str:
     """Return the most frequent unit. Typed values have none."""
     row_counts = {"": np.count_nonzero(np.nan_to_num(cells.values))}
+    nonzero_counts = cells.count_text_rows() * _find_nonzero_cells(readings)
     for unit in set(readings.units):
-        has_unit = _find_nonzero_cells(readings) & (readings.units == unit)
-        row_counts[unit] = row_counts.get(unit, 0) + cells.count_text_rows()[has_unit].sum()
+        row_counts[unit] = row_counts.get(unit, 0) + nonzero_counts[readings.units == unit].sum()
     return max(sorted(row_counts), key=row_counts.__getitem__)
 
 
